@@ -1,0 +1,284 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The interface of bar_swap.ko: ioctls and mappings on /dev/bar_swap, and
+ * events on generic netlink.
+ *
+ * A *die* is one GPU. Dies are numbered from 0 in PCI address order. A *slot*
+ * is a range of addresses that the BAR1s of several *swapped* dies share; the
+ * die whose bridges forward it is *mapped*. A *lease* keeps a die mapped.
+ *
+ * Every ioctl fails with EINVAL on an unknown flag or a non-zero reserved
+ * field, ENODEV on a die that does not exist, and EACCES on a die other than
+ * the one that the file is narrowed to. Those marked "admin" fail with EPERM
+ * without CAP_SYS_ADMIN, or on a narrowed file.
+ */
+#ifndef _UAPI_BAR_SWAP_H
+#define _UAPI_BAR_SWAP_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define BAR_SWAP_DEVICE	    "/dev/bar_swap"
+#define BAR_SWAP_MAX_DIES   32
+#define BAR_SWAP_NONE	    0xFFFFFFFFU /* no die, or no slot */
+#define BAR_SWAP_REASON_LEN 160
+#define BAR_SWAP_IOC_MAGIC  'B'
+
+enum bar_swap_placement {
+	BAR_SWAP_PLACEMENT_NONE,    /* the board has no room for it */
+	BAR_SWAP_PLACEMENT_FIXED,   /* full-size BARs of its own */
+	BAR_SWAP_PLACEMENT_SHRUNK,  /* BARs of its own, BAR1 cut down by a strap */
+	BAR_SWAP_PLACEMENT_SWAPPED, /* BAR1 shared through a slot */
+};
+
+enum bar_swap_state {
+	BAR_SWAP_STATE_PARKED, /* bound to bar_swap, so that no other driver takes it */
+	BAR_SWAP_STATE_LIVE,   /* registers decoded, bound to nvidia */
+	BAR_SWAP_STATE_FAILED, /* out of use, with a reason */
+};
+
+/*
+ * QUERY, ACQUIRE and RELEASE: one die at a time, and the first 16 dies only in
+ * QUERY. These layouts are shared with programs that predate leases.
+ *
+ * ACQUIRE gives up this file's earlier ACQUIRE, takes a pinning lease, decodes
+ * the die's registers and guards the caller (see GUARD). It fails like LEASE,
+ * with a deadline of 30 s. RELEASE fails with ENOLCK unless this file acquired
+ * that die.
+ */
+struct bar_swap_query {
+	__u32 n_dies;
+	__u32 n_slots;
+	__u32 mapped[16]; /* 1 if the die's BAR1 is reachable */
+	__u32 active_die; /* the die that holds the first slot, or BAR_SWAP_NONE */
+};
+
+#define BAR_SWAP_ACQUIRE_RESET (1U << 0) /* admin: RESET the die first */
+
+struct bar_swap_acquire {
+	__u32 die_id;
+	__u32 flags;
+	__u64 bar0_addr; /* out, and the rest */
+	__u64 bar1_addr;
+	__u64 bar1_size;
+	__u64 bar3_addr;
+};
+
+struct bar_swap_release {
+	__u32 die_id;
+	__u32 flags;
+};
+
+#define BAR_SWAP_IOC_QUERY   _IOR(BAR_SWAP_IOC_MAGIC, 3, struct bar_swap_query)
+#define BAR_SWAP_IOC_ACQUIRE _IOWR(BAR_SWAP_IOC_MAGIC, 4, struct bar_swap_acquire)
+#define BAR_SWAP_IOC_RELEASE _IOW(BAR_SWAP_IOC_MAGIC, 5, struct bar_swap_release)
+
+/* The argument of each ioctl that names only a die. */
+struct bar_swap_die_ref {
+	__u32 die;
+	__u32 flags;
+};
+
+/* INFO and DIE_INFO describe the board. Neither touches hardware or waits for a lease. */
+struct bar_swap_info {
+	__u32 n_dies;
+	__u32 n_slots;
+	__u32 reserved[6];
+};
+
+#define BAR_SWAP_DIE_MAPPED (1U << 0) /* BAR1 is reachable */
+#define BAR_SWAP_DIE_BOUND  (1U << 1) /* bound to nvidia; a failed die can be */
+#define BAR_SWAP_DIE_PINNED (1U << 2)
+
+struct bar_swap_die_info {
+	__u32 die; /* in; the rest is out */
+	__u32 flags;
+	__u32 placement; /* as planned, even before the first use */
+	__u32 state;
+	__u32 slot; /* BAR_SWAP_NONE unless swapped */
+	__u32 reserved;
+	__u64 bar0_addr; /* 0 while the die has no register space */
+	__u64 bar1_addr;
+	__u64 bar1_size;
+	__u64 bar3_addr;
+	__u64 swaps;  /* times that the slot was turned to this die */
+	__u64 leases; /* leases granted */
+	__u64 longest_wait_ns;
+	char address[16];		  /* "0000:03:00.0" */
+	char reason[BAR_SWAP_REASON_LEN]; /* why it failed, or has no placement */
+};
+
+#define BAR_SWAP_IOC_INFO     _IOR(BAR_SWAP_IOC_MAGIC, 16, struct bar_swap_info)
+#define BAR_SWAP_IOC_DIE_INFO _IOWR(BAR_SWAP_IOC_MAGIC, 17, struct bar_swap_die_info)
+
+/*
+ * LEASE and UNLEASE. Leases are counted, belong to the open file, and end with
+ * it. They are granted first come, first served, and holders of one die share.
+ * While another die waits, a newcomer queues, unless its die is pinned, it asks
+ * for TEARDOWN, or its file holds the die already. A die with BARs of its own is
+ * granted at once. The first lease programs the board.
+ *
+ * UNLEASE takes the PIN flag of the lease that it ends, and fails with ENOLCK
+ * if the file holds no such lease. The die stays mapped until another is wanted.
+ *
+ * LEASE fails with:
+ *   EBUSY      TRY, and the lease cannot be granted at once
+ *   ETIMEDOUT  timeout_ms passed
+ *   EINTR      a signal came; the call is not restarted
+ *   EDEADLK    this file holds another die of the same slot
+ *   ENOSPC     the die has no placement
+ *   EIO        the slot has failed, or the die has and TEARDOWN is not set
+ */
+#define BAR_SWAP_LEASE_TRY	(1U << 0)
+#define BAR_SWAP_LEASE_PIN	(1U << 1) /* held for long; refused on a narrowed file */
+#define BAR_SWAP_LEASE_TEARDOWN (1U << 2) /* taken to close the driver */
+
+struct bar_swap_lease {
+	__u32 die;
+	__u32 flags;
+	__u32 timeout_ms; /* 0: none */
+	__u32 reserved;
+};
+
+#define BAR_SWAP_IOC_LEASE   _IOW(BAR_SWAP_IOC_MAGIC, 18, struct bar_swap_lease)
+#define BAR_SWAP_IOC_UNLEASE _IOW(BAR_SWAP_IOC_MAGIC, 19, struct bar_swap_die_ref)
+
+/*
+ * LIST_LEASES reports holders, then waiters in the order of their queue. count
+ * is the room in the array on entry, and the number that exist on return.
+ */
+#define BAR_SWAP_LEASE_WAITING (1U << 16)
+#define BAR_SWAP_LEASE_DYING   (1U << 17) /* taken by the guard of a process that is ending */
+
+struct bar_swap_lease_info {
+	__u32 die;
+	__u32 flags; /* BAR_SWAP_LEASE_* */
+	__s32 pid;   /* of the process that asked, in the caller's namespace */
+	__u32 uid;
+	__u64 age_ns; /* how long it has held, or waited */
+	char comm[16];
+};
+
+struct bar_swap_lease_list {
+	__u64 leases; /* struct bar_swap_lease_info * */
+	__u32 count;
+	__u32 flags;
+};
+
+#define BAR_SWAP_IOC_LIST_LEASES _IOWR(BAR_SWAP_IOC_MAGIC, 20, struct bar_swap_lease_list)
+
+/* NARROW limits a file to one die for good. EBUSY if it holds a lease on another. */
+#define BAR_SWAP_IOC_NARROW _IOW(BAR_SWAP_IOC_MAGIC, 21, struct bar_swap_die_ref)
+
+/*
+ * GUARD makes the calling process end safely: at exit or exec, the kernel takes
+ * the die's lease before the process's mappings and files go, and gives it up
+ * after the last of them. Take it before opening the NVIDIA driver.
+ *
+ * The first call installs a close-on-exec descriptor, which must stay open. A
+ * later call by the same process points that guard at another die, or with
+ * BAR_SWAP_NONE at none. A forked child needs a guard of its own. Returns 0.
+ */
+#define BAR_SWAP_IOC_GUARD _IOW(BAR_SWAP_IOC_MAGIC, 22, struct bar_swap_die_ref)
+
+/*
+ * WAKE, SLEEP and RESET (admin) need the die's lease on this file: ENOLCK.
+ *
+ * WAKE gives a parked die register space, resets it before its first use, checks
+ * that it answers, and binds it to nvidia. It succeeds on a live die.
+ *   ENOSPC  no register space is free; see ROOM
+ *   ENOPKG  no PCI driver named nvidia is loaded
+ *   EIO     the die has failed, before or now; DIE_INFO has the reason
+ *
+ * SLEEP unbinds nvidia and parks the die; a failed die stays failed. The driver
+ * waits for its last close, so make sure that nothing has the die open.
+ *
+ * RESET resets a die, and clears its failure if it then answers.
+ *   EBUSY   it is bound to nvidia
+ *   ENOSPC  as for WAKE
+ *   EIO     it does not answer
+ */
+#define BAR_SWAP_IOC_WAKE  _IOW(BAR_SWAP_IOC_MAGIC, 23, struct bar_swap_die_ref)
+#define BAR_SWAP_IOC_SLEEP _IOW(BAR_SWAP_IOC_MAGIC, 24, struct bar_swap_die_ref)
+#define BAR_SWAP_IOC_RESET _IOW(BAR_SWAP_IOC_MAGIC, 25, struct bar_swap_die_ref)
+
+/* FAIL (admin) takes a die out of use. A die keeps the first reason that it is given. */
+struct bar_swap_fail {
+	__u32 die;
+	__u32 flags;
+	char reason[BAR_SWAP_REASON_LEN]; /* printable ASCII */
+};
+
+#define BAR_SWAP_IOC_FAIL _IOW(BAR_SWAP_IOC_MAGIC, 26, struct bar_swap_fail)
+
+/*
+ * CHECK reads a live die's chip ID through BAR0, which needs no lease. If the die
+ * does not answer, it is failed and the result is EIO.
+ */
+#define BAR_SWAP_IOC_CHECK _IOW(BAR_SWAP_IOC_MAGIC, 27, struct bar_swap_die_ref)
+
+/*
+ * ROOM asks whether WAKE would find register space for a die if the dies in the
+ * mask were asleep: 0 or ENOSPC. It changes nothing.
+ */
+struct bar_swap_room {
+	__u32 die;
+	__u32 asleep;
+};
+
+#define BAR_SWAP_IOC_ROOM _IOW(BAR_SWAP_IOC_MAGIC, 28, struct bar_swap_room)
+
+/*
+ * mmap() at BAR_SWAP_MMAP_STATUS gives one read-only page, from which a holder
+ * learns without a system call that its turn should end.
+ *
+ * mmap() at BAR_SWAP_MMAP_BAR1(die) + offset gives BAR1. It needs CAP_SYS_RAWIO
+ * and the die's lease on this file. Without the lease, an access raises SIGBUS.
+ */
+#define BAR_SWAP_MMAP_STATUS	0
+#define BAR_SWAP_MMAP_BAR1(die) (((__u64)(die) + 1) << 40)
+
+struct bar_swap_status {
+	struct {
+		__u32 mapped;	 /* 1 if a lease would cause no swap */
+		__u32 contended; /* 1 while another die waits for this die's slot */
+	} die[BAR_SWAP_MAX_DIES];
+};
+
+/*
+ * Events are multicast to the group "events" of the family "bar_swap". Swaps
+ * send none: they are counted.
+ */
+#define BAR_SWAP_GENL_NAME    "bar_swap"
+#define BAR_SWAP_GENL_VERSION 1
+#define BAR_SWAP_GENL_GROUP   "events"
+
+enum bar_swap_cmd {
+	BAR_SWAP_CMD_UNSPEC,
+	/* State or placement changed: DIE, STATE, PLACEMENT, and REASON if there is one. */
+	BAR_SWAP_CMD_DIE_CHANGED,
+	/* A pin began or ended: DIE, PINNED, PID. */
+	BAR_SWAP_CMD_PIN_CHANGED,
+	/*
+	 * Each second, for each lease other than a pin that has kept another die
+	 * waiting for a second or more, on a die that is not pinned: DIE, PID, and
+	 * in HELD_MS the time for which it has.
+	 */
+	BAR_SWAP_CMD_OVERSTAY,
+};
+
+enum bar_swap_attr {
+	BAR_SWAP_ATTR_UNSPEC,
+	BAR_SWAP_ATTR_DIE,	 /* u32 */
+	BAR_SWAP_ATTR_STATE,	 /* u32, enum bar_swap_state */
+	BAR_SWAP_ATTR_PLACEMENT, /* u32, enum bar_swap_placement */
+	BAR_SWAP_ATTR_REASON,	 /* string */
+	BAR_SWAP_ATTR_PINNED,	 /* u32: 1 while the die has any pin */
+	BAR_SWAP_ATTR_PID,	 /* u32, in the initial namespace */
+	BAR_SWAP_ATTR_HELD_MS,	 /* u32 */
+	__BAR_SWAP_ATTR_COUNT,
+};
+
+#define BAR_SWAP_ATTR_MAX (__BAR_SWAP_ATTR_COUNT - 1)
+
+#endif

@@ -1,0 +1,213 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Running kernels on a die. Include "barswap/barswap.h".
+ *
+ * A device is one die with a CUDA context of its own, and one queue that runs
+ * commands in order. Calls marked "queued" return before the GPU has done the
+ * work; if it fails there, the next call marked "waits" fails in its place and
+ * names the command.
+ *
+ * Calls return 0, or a negative errno with the cause in bs_last_error():
+ *
+ *   -EINVAL     a bad argument               -ENODEV     no such die, or no driver
+ *   -EBADF      a freed or foreign handle    -EACCES     not in the barswap group
+ *   -ERANGE     past the end of a buffer     -EDQUOT     over a per-user cap
+ *   -ENOMEM     no VRAM left                 -ENOSPC     no room to wake the die
+ *   -ENOEXEC    the driver refused a module  -EBUSY      another die stayed pinned
+ *   -ENOENT     no such kernel               -ETIMEDOUT  the work is still going on
+ *   -EIO        a kernel faulted, or the die failed: close the device
+ *   -EPIPE      the worker or barswapd has gone: close the device
+ */
+#ifndef BARSWAP_COMPUTE_H
+#define BARSWAP_COMPUTE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BS_API __attribute__((visibility("default")))
+
+typedef struct bs_context bs_context;
+typedef struct bs_device bs_device;
+
+/*
+ * Handles are values: copy them freely. A zeroed one is no handle, and freeing it
+ * does nothing. A buffer's size may be read; change no field.
+ */
+typedef struct bs_buffer {
+	uint64_t id, offset, size;
+} bs_buffer;
+
+typedef struct bs_module {
+	uint64_t id;
+} bs_module;
+
+typedef struct bs_kernel {
+	uint64_t id;
+} bs_kernel;
+
+typedef struct bs_event {
+	uint64_t id;
+} bs_event;
+
+/* Devices */
+
+/* The die that this process has acquired, else a pinned one, else the best at hand. */
+#define BS_ANY_DIE (-1)
+
+/* Wakes the die if it sleeps. A process may open several dies, and one die several times. */
+BS_API int bs_device_open(bs_context *ctx, int die, bs_device **device);
+
+/* Frees all that the device holds, and abandons its queued work. Accepts NULL. */
+BS_API void bs_device_close(bs_device *device);
+
+BS_API int bs_device_die(const bs_device *device);
+BS_API const char *bs_device_name(const bs_device *device);
+
+/* The compute capability, as in sm_37: 37. */
+BS_API int bs_device_arch(const bs_device *device);
+
+#define BS_FOREVER (-1)
+
+/* How long any call but bs_sync() waits for the die to make progress. At first 5 minutes. */
+BS_API int bs_device_set_timeout(bs_device *device, int timeout_ms);
+
+/* Waits for all queued work. After -ETIMEDOUT, call it again or close the device. */
+BS_API int bs_sync(bs_device *device, int timeout_ms);
+
+/* Memory */
+
+/* Waits. Either pointer may be NULL. */
+BS_API int bs_memory_info(bs_device *device, uint64_t *free_bytes, uint64_t *total_bytes);
+
+/* Waits. The memory reads as zeros, and is aligned to 256 bytes. */
+BS_API int bs_buffer_alloc(bs_device *device, uint64_t size, bs_buffer *buffer);
+
+/* Queued. Takes the whole buffer, not a part of it, and ends all its views. */
+BS_API int bs_buffer_free(bs_device *device, bs_buffer buffer);
+
+/* A part of a buffer or of a view, usable wherever a buffer is. It needs no freeing. */
+BS_API int bs_buffer_view(bs_device *device, bs_buffer buffer, uint64_t offset, uint64_t size,
+			  bs_buffer *view);
+
+/* The address that kernels see, for pointers stored inside other data. */
+BS_API int bs_buffer_address(bs_device *device, bs_buffer buffer, uint64_t *address);
+
+/* Queued. The source may be reused on return. */
+BS_API int bs_upload(bs_device *device, bs_buffer to, uint64_t offset, const void *from,
+		     size_t size);
+
+/* Waits. */
+BS_API int bs_download(bs_device *device, void *to, bs_buffer from, uint64_t offset, size_t size);
+
+/* Queued. Copies all of "from" to the start of "to". They must not overlap. */
+BS_API int bs_copy(bs_device *device, bs_buffer to, bs_buffer from);
+
+/* Queued. Repeats a pattern of 1, 2 or 4 bytes over a buffer or view that is aligned to it. */
+BS_API int bs_fill(bs_device *device, bs_buffer buffer, const void *pattern, size_t pattern_size);
+
+/* Kernels */
+
+/* Waits. Loads PTX, a cubin or a fatbin. If it is refused, the error has the driver's log. */
+BS_API int bs_module_load(bs_device *device, const void *image, size_t size, bs_module *module);
+
+/* Queued. Ends the module's kernel handles too. */
+BS_API int bs_module_unload(bs_device *device, bs_module module);
+
+/* Waits. */
+BS_API int bs_module_kernel(bs_device *device, bs_module module, const char *name,
+			    bs_kernel *kernel);
+
+/* y and z may be left 0, which counts as 1. */
+typedef struct bs_dim {
+	uint32_t x, y, z;
+} bs_dim;
+
+/* One kernel parameter. Make it with a bs_arg_*() function. */
+typedef struct bs_arg {
+	uint16_t kind, align;
+	uint32_t size;
+	union {
+		bs_buffer buffer;
+		const void *bytes;
+		uint64_t u64;
+		uint32_t u32;
+		double f64;
+		float f32;
+	} as;
+} bs_arg;
+
+enum {
+	BS_ARG_BUFFER = 1,
+	BS_ARG_SCALAR,
+	BS_ARG_BYTES
+};
+
+static inline bs_arg bs_arg_make_(uint16_t kind, uint32_t size, uint16_t align)
+{
+	bs_arg arg = { kind, align, size, { { 0, 0, 0 } } };
+
+	return arg;
+}
+
+#define BS_DEFINE_ARG_(name, type, kind, size, member, member_type)                                \
+	static inline bs_arg bs_arg_##name(type value)                                             \
+	{                                                                                          \
+		bs_arg arg = bs_arg_make_(kind, size, size);                                       \
+                                                                                                   \
+		arg.as.member = (member_type)value;                                                \
+		return arg;                                                                        \
+	}
+
+/* bs_arg_i32(), bs_arg_u32(), bs_arg_i64(), bs_arg_u64(), bs_arg_f32() and bs_arg_f64() */
+BS_DEFINE_ARG_(i32, int32_t, BS_ARG_SCALAR, 4, u32, uint32_t)
+BS_DEFINE_ARG_(u32, uint32_t, BS_ARG_SCALAR, 4, u32, uint32_t)
+BS_DEFINE_ARG_(i64, int64_t, BS_ARG_SCALAR, 8, u64, uint64_t)
+BS_DEFINE_ARG_(u64, uint64_t, BS_ARG_SCALAR, 8, u64, uint64_t)
+BS_DEFINE_ARG_(f32, float, BS_ARG_SCALAR, 4, f32, float)
+BS_DEFINE_ARG_(f64, double, BS_ARG_SCALAR, 8, f64, double)
+
+/* A pointer to the start of a buffer or view. A zeroed handle passes a null pointer. */
+static inline bs_arg bs_arg_buffer(bs_buffer buffer)
+{
+	bs_arg arg = bs_arg_make_(BS_ARG_BUFFER, 8, 8);
+
+	arg.as.buffer = buffer;
+	return arg;
+}
+
+/* Any other type, such as a struct, by value. bs_launch() copies it. */
+static inline bs_arg bs_arg_bytes(const void *bytes, uint32_t size, uint16_t align)
+{
+	bs_arg arg = bs_arg_make_(BS_ARG_BYTES, size, align);
+
+	arg.as.bytes = bytes;
+	return arg;
+}
+
+/* Queued. The grid counts blocks, and the parameters may take 4096 bytes together. */
+BS_API int bs_launch(bs_device *device, bs_kernel kernel, bs_dim grid, bs_dim block,
+		     uint32_t shared_bytes, const bs_arg *args, size_t n_args);
+
+/* GPU time */
+
+/* Waits. */
+BS_API int bs_event_create(bs_device *device, bs_event *event);
+
+/* Queued. */
+BS_API int bs_event_free(bs_device *device, bs_event event);
+
+/* Queued. Notes the GPU's clock when the work before it is done. */
+BS_API int bs_event_record(bs_device *device, bs_event event);
+
+/* Waits. The GPU's time between two recorded events. */
+BS_API int bs_event_elapsed(bs_device *device, bs_event start, bs_event end, double *milliseconds);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
