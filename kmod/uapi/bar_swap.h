@@ -83,7 +83,8 @@ struct bar_swap_die_ref {
 struct bar_swap_info {
 	__u32 n_dies;
 	__u32 n_slots;
-	__u32 reserved[6];
+	__u32 config; /* the BAR_SWAP_CONFIG_* flags in force */
+	__u32 reserved[5];
 };
 
 #define BAR_SWAP_DIE_MAPPED (1U << 0) /* BAR1 is reachable */
@@ -189,6 +190,8 @@ struct bar_swap_lease_list {
  *   ENOSPC  no register space is free; see ROOM
  *   ENOPKG  no PCI driver named nvidia is loaded
  *   EIO     the die has failed, before or now; DIE_INFO has the reason
+ *   EAGAIN  its strap did not take, and it now has another placement. It is
+ *           parked, and its leases have ended: take the lease again, and retry
  *
  * SLEEP unbinds nvidia and parks the die; a failed die stays failed. The driver
  * waits for its last close, so make sure that nothing has the die open.
@@ -227,6 +230,21 @@ struct bar_swap_room {
 };
 
 #define BAR_SWAP_IOC_ROOM _IOW(BAR_SWAP_IOC_MAGIC, 28, struct bar_swap_room)
+
+/*
+ * CONFIGURE (admin) plans the board again under new flags; none is set at load.
+ * It touches no hardware before the first use, succeeds at once if the flags are
+ * unchanged, and otherwise fails with EBUSY while any die is bound or leased.
+ * DIE_CHANGED is sent for each die whose placement changes.
+ */
+#define BAR_SWAP_CONFIG_SHRINK (1U << 0) /* BAR1 may be cut down by the strap */
+
+struct bar_swap_config {
+	__u32 flags;
+	__u32 reserved[3];
+};
+
+#define BAR_SWAP_IOC_CONFIGURE _IOW(BAR_SWAP_IOC_MAGIC, 29, struct bar_swap_config)
 
 /*
  * mmap() at BAR_SWAP_MMAP_STATUS gives one read-only page, from which a holder
