@@ -17,6 +17,7 @@ SBINDIR    ?= $(PREFIX)/sbin
 LIBDIR     ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR    ?= $(PREFIX)/share
+SYSCONFDIR ?= /etc
 
 CLANG      ?= clang
 PKG_CONFIG ?= pkg-config
@@ -40,11 +41,18 @@ pkg_libs   = $(shell $(PKG_CONFIG) --libs $(1))
 Q    = $(if $(V),,@)
 step = @mkdir -p $(@D); $(if $(V),:,printf '  %-7s %s\n' $(1) $@)
 
-# Links $@ from its object and shared-library prerequisites, then $(LIBS).
+# Links $@ from its object and library prerequisites, then $(LIBS).
 # Give LIBS as "target: private LIBS = ...", so that prerequisites do not inherit it.
 define link
 $(call step,LD)
-$(Q)$(CC) $(BS_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.so,$^) $(LIBS)
+$(Q)$(CC) $(BS_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.so,$^) $(filter %.a,$^) $(LIBS)
+endef
+
+# $(call install_template,FILE.in,DIRECTORY) fills in @VERSION@ and the directories.
+define install_template
+install -d $(DESTDIR)$(2)
+sed $(foreach v,VERSION BINDIR SBINDIR LIBDIR INCLUDEDIR,-e 's|@$(v)@|$($(v))|g') $(1) | \
+	install -m644 /dev/stdin $(DESTDIR)$(2)/$(notdir $(basename $(1)))
 endef
 
 .DELETE_ON_ERROR:

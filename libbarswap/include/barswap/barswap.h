@@ -41,7 +41,7 @@ BS_API int bs_is_mapped(const bs_context *ctx, int die);
 /* Reads the board again. 0 or -1. */
 BS_API int bs_refresh(bs_context *ctx);
 
-/* The die that holds the slot now, or -1 if none does. */
+/* The die that is pinned in the slot now, or -1 if none is. */
 BS_API int bs_active_die(bs_context *ctx);
 
 /*

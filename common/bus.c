@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: MIT
+#include "common/bus.h"
+
+#include <stdarg.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/socket.h>
+
+#include "common/clock.h"
+#include "common/names.h"
+
+#define RESTART_WAIT (60 * SEC)
+#define CALL_TRIES   5
+
+/* The daemon ends each wait by its own deadlines. This one is for a daemon that hangs. */
+#define CALL_TIMEOUT (900 * SEC)
+
+static const struct {
+	int code;
+	const char *name;
+} error_names[] = {
+	{ EIO, BUS_NAME ".Error.Failed" },     { ENODEV, BUS_NAME ".Error.NoDevice" },
+	{ EBUSY, BUS_NAME ".Error.Busy" },     { ETXTBSY, BUS_NAME ".Error.StillOpen" },
+	{ ENOSPC, BUS_NAME ".Error.NoRoom" },  { EDQUOT, BUS_NAME ".Error.OverCap" },
+	{ EPIPE, BUS_NAME ".Error.Stopping" }, { EACCES, SD_BUS_ERROR_ACCESS_DENIED },
+	{ EINVAL, SD_BUS_ERROR_INVALID_ARGS }, { ENOMEM, SD_BUS_ERROR_NO_MEMORY },
+	{ ETIMEDOUT, SD_BUS_ERROR_TIMEOUT },
+};
+
+const char *bus_error_name(int code)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(error_names); i++)
+		if (error_names[i].code == abs(code))
+			return error_names[i].name;
+	return error_names[0].name;
+}
+
+int bus_error_import(const sd_bus_error *from, int result, struct error *to)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(error_names); i++)
+		if (sd_bus_error_has_name(from, error_names[i].name) && from->message)
+			return error_set(to, error_names[i].code, "%s", from->message);
+	if (from->message)
+		return error_set(to, result, "cannot talk to barswapd: %s", from->message);
+	return error_set(to, result, "cannot talk to barswapd: %m");
+}
+
+int bus_socket_address(const char *directory, struct sockaddr_un *address, struct error *error)
+{
+	*address = (struct sockaddr_un){ .sun_family = AF_UNIX };
+	if (snprintf(address->sun_path, sizeof(address->sun_path), "%s/" SOCKET_NAME, directory) >=
+	    (int)sizeof(address->sun_path))
+		return error_set(error, EINVAL, "the path %s is too long for a socket", directory);
+	return 0;
+}
+
+static int try_connect(int fd, const struct sockaddr_un *address)
+{
+	return connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ? -errno : 0;
+}
+
+/*
+ * A daemon that stops removes its socket. One that is killed leaves it, refusing
+ * connections, until systemd starts a successor that renames a new one into its place.
+ */
+static int await_successor(int fd, const struct sockaddr_un *address)
+{
+	CLEANUP(closep) int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	usec_t deadline = deadline_in(RESTART_WAIT);
+	char events[4096];
+
+	if (watch < 0 || inotify_add_watch(watch, RUNTIME_DIR, IN_MOVED_TO | IN_DELETE) < 0)
+		return -ECONNREFUSED;
+
+	for (;;) {
+		int r = try_connect(fd, address);
+
+		if (r != -ECONNREFUSED ||
+		    poll_until(&(struct pollfd){ watch, POLLIN, 0 }, 1, deadline) <= 0 ||
+		    read(watch, events, sizeof(events)) < 0)
+			return r;
+	}
+}
+
+static int open_socket(struct error *error)
+{
+	const char *directory = secure_getenv(RUNTIME_DIR_VARIABLE);
+	bool system = !directory || !*directory;
+	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address;
+	int r;
+
+	if (fd < 0)
+		return error_set(error, errno, "cannot create a socket: %m");
+	r = bus_socket_address(system ? RUNTIME_DIR : directory, &address, error);
+	if (r < 0)
+		return r;
+
+	r = try_connect(fd, &address);
+	if (r == -ECONNREFUSED && system)
+		r = await_successor(fd, &address);
+	if (r == -ENOENT || r == -ECONNREFUSED)
+		return error_set(
+			error, EPIPE, "barswapd is not running: nothing listens on %s\n%s",
+			address.sun_path,
+			system ?
+				"Run: systemctl start barswapd" :
+				"Start barswapd --runtime-dir there, or unset " RUNTIME_DIR_VARIABLE
+				".");
+	if (r < 0)
+		return error_set(error, r, "cannot connect to %s: %m", address.sun_path);
+	return take_fd(&fd);
+}
+
+static int reconnect(sd_bus **bus, struct error *error)
+{
+	CLEANUP(closep) int fd = open_socket(error);
+	int r;
+
+	*bus = sd_bus_close_unref(*bus);
+	if (fd < 0)
+		return fd;
+
+	r = sd_bus_new(bus);
+	if (r >= 0)
+		r = sd_bus_set_fd(*bus, fd, fd);
+	if (r >= 0) {
+		take_fd(&fd);
+		r = sd_bus_start(*bus);
+	}
+	/* A daemon that has just died shows here, and again in the call, which handles it. */
+	if (r < 0 && r != -EPIPE && r != -ECONNRESET)
+		return error_set(error, r, "cannot talk to barswapd: %m");
+	return 0;
+}
+
+static int call_once(sd_bus *bus, const char *method, sd_bus_message **reply, struct error *error,
+		     const char *types, va_list args)
+{
+	CLEANUP(sd_bus_error_free) sd_bus_error failure = SD_BUS_ERROR_NULL;
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+	int r;
+
+	r = sd_bus_message_new_method_call(bus, &call, NULL, BUS_PATH, BUS_INTERFACE, method);
+	if (r >= 0)
+		r = sd_bus_message_appendv(call, types, args);
+	if (r >= 0)
+		r = sd_bus_call(bus, call, CALL_TIMEOUT, &failure, reply);
+	if (r >= 0)
+		return 0;
+
+	if (r == -ECONNRESET || r == -ENOTCONN || (r == -EPIPE && !sd_bus_is_ready(bus)))
+		return error_set(error, ECONNRESET, "barswapd closed the connection");
+	return bus_error_import(&failure, r, error);
+}
+
+int bus_call(sd_bus **bus, const char *method, sd_bus_message **reply, struct error *error,
+	     const char *types, ...)
+{
+	for (int tries = 0; tries < CALL_TRIES; tries++) {
+		va_list args;
+		int r = !*bus || tries ? reconnect(bus, error) : 0;
+
+		if (r < 0)
+			return r;
+		va_start(args, types);
+		r = call_once(*bus, method, reply, error, types, args);
+		va_end(args);
+		if (r != -ECONNRESET)
+			return r;
+	}
+	return error_set(error, EPIPE,
+			 "barswapd keeps closing the connection\n"
+			 "See why: journalctl -u barswapd");
+}

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+
+#include "common/lease.h"
+#include "common/pin.h"
+#include "common/process.h"
+#include "libbarswap/internal.h"
+
+struct board {
+	uint32_t n_dies, n_slots;
+	struct {
+		int mapped, pinned;
+		uint64_t bar1_addr, bar1_size;
+	} dies[BAR_SWAP_MAX_DIES];
+};
+
+struct bs_context {
+	/* Guards all but "spare", and is held while the daemon is called about the board or the pin. */
+	pthread_mutex_t lock;
+	struct board board;
+	struct pin pin;
+	bs_gpu gpu;
+
+	/* A connection that no thread is using. Those that find none make their own. */
+	_Atomic(sd_bus *) spare;
+};
+
+/* The die of this process's latest bs_acquire(), for BS_ANY_DIE. */
+static atomic_int acquired_die = BS_ANY_DIE;
+
+static sd_bus *borrow_bus(bs_context *ctx)
+{
+	return atomic_exchange(&ctx->spare, NULL);
+}
+
+static void return_bus(bs_context *ctx, sd_bus *bus)
+{
+	sd_bus_close_unref(atomic_exchange(&ctx->spare, bus));
+}
+
+static pthread_mutex_t *lock_of(const bs_context *ctx)
+{
+	return (pthread_mutex_t *)&ctx->lock;
+}
+
+static int parse_board(sd_bus_message *reply, struct board *board)
+{
+	int r = sd_bus_message_read(reply, "u", &board->n_slots);
+
+	if (r >= 0)
+		r = sd_bus_message_enter_container(reply, 'a', "(bbtt)");
+	while (r > 0 && board->n_dies < BAR_SWAP_MAX_DIES) {
+		uint32_t i = board->n_dies;
+
+		r = sd_bus_message_read(reply, "(bbtt)", &board->dies[i].mapped,
+					&board->dies[i].pinned, &board->dies[i].bar1_addr,
+					&board->dies[i].bar1_size);
+		board->n_dies += r > 0;
+	}
+	return r < 0 ? fail(r, "cannot read barswapd's reply: %m") : 0;
+}
+
+static int read_board(bs_context *ctx)
+{
+	sd_bus *bus = borrow_bus(ctx);
+	sd_bus_message *reply = NULL;
+	struct board board = { 0 };
+	int r = bus_call(&bus, "ListDies", &reply, last_error(), "");
+
+	if (r == 0)
+		r = parse_board(reply, &board);
+	if (r == 0)
+		ctx->board = board;
+	sd_bus_message_unref(reply);
+	return_bus(ctx, bus);
+	return r;
+}
+
+bs_context *bs_init(void)
+{
+	bs_context *ctx = calloc(1, sizeof(*ctx));
+
+	if (!ctx) {
+		error_format(last_error(), ENOMEM, "out of host memory");
+		return NULL;
+	}
+	pthread_mutex_init(&ctx->lock, NULL);
+	ctx->pin = PIN_NONE;
+
+	if (read_board(ctx) < 0) {
+		bs_free(ctx);
+		return NULL;
+	}
+	return ctx;
+}
+
+static void unpin(bs_context *ctx)
+{
+	int die = ctx->pin.die;
+
+	if (ctx->pin.hold < 0)
+		return;
+	/* A process that never used the driver has no reason to wait for the slot when it ends. */
+	if (ctx->pin.lease >= 0 && !process_uses_nvidia(getpid(), -1))
+		lease_die_call(ctx->pin.lease, BAR_SWAP_IOC_GUARD, BAR_SWAP_NONE);
+	pin_drop(&ctx->pin);
+	atomic_compare_exchange_strong(&acquired_die, &die, BS_ANY_DIE);
+}
+
+void bs_free(bs_context *ctx)
+{
+	if (!ctx)
+		return;
+	unpin(ctx);
+	return_bus(ctx, NULL);
+	pthread_mutex_destroy(&ctx->lock);
+	free(ctx);
+}
+
+static struct board board_of(const bs_context *ctx)
+{
+	struct board board = { 0 };
+
+	if (ctx) {
+		pthread_mutex_lock(lock_of(ctx));
+		board = ctx->board;
+		pthread_mutex_unlock(lock_of(ctx));
+	}
+	return board;
+}
+
+uint32_t bs_num_dies(const bs_context *ctx)
+{
+	return board_of(ctx).n_dies;
+}
+
+uint32_t bs_num_slots(const bs_context *ctx)
+{
+	return board_of(ctx).n_slots;
+}
+
+int bs_is_mapped(const bs_context *ctx, int die)
+{
+	return die >= 0 && die < BAR_SWAP_MAX_DIES && board_of(ctx).dies[die].mapped;
+}
+
+int bs_refresh(bs_context *ctx)
+{
+	int r;
+
+	if (!ctx) {
+		error_format(last_error(), EINVAL, "the context is NULL");
+		return -1;
+	}
+	pthread_mutex_lock(&ctx->lock);
+	r = read_board(ctx);
+	pthread_mutex_unlock(&ctx->lock);
+	return r < 0 ? -1 : 0;
+}
+
+int bs_active_die(bs_context *ctx)
+{
+	struct board board = board_of(bs_refresh(ctx) == 0 ? ctx : NULL);
+
+	for (uint32_t die = 0; die < board.n_dies; die++)
+		if (board.dies[die].pinned)
+			return die;
+	return -1;
+}
+
+static int check_die(const struct board *board, int die)
+{
+	if (die < 0 || (uint32_t)die >= board->n_dies)
+		return fail(ENODEV, "there is no die %d: this machine has dies 0 to %d", die,
+			    (int)board->n_dies - 1);
+	return 0;
+}
+
+static int acquire(bs_context *ctx, int die)
+{
+	sd_bus *bus;
+	int r = check_die(&ctx->board, die);
+
+	if (r < 0)
+		return r;
+	if (ctx->pin.hold >= 0 && ctx->gpu.die_id == die)
+		return 0;
+	unpin(ctx);
+
+	bus = borrow_bus(ctx);
+	r = pin_take(&ctx->pin, &bus, die, last_error());
+	return_bus(ctx, bus);
+	if (r == 0 && ctx->pin.lease >= 0) {
+		r = lease_die_call(ctx->pin.lease, BAR_SWAP_IOC_GUARD, die);
+		if (r < 0)
+			r = fail(r, "cannot guard this process on die %d: %m", die);
+	}
+	if (r == 0)
+		r = read_board(ctx);
+	if (r < 0) {
+		unpin(ctx);
+		return r;
+	}
+
+	ctx->gpu = (bs_gpu){
+		.die_id = die,
+		.bar1_addr = ctx->board.dies[die].bar1_addr,
+		.bar1_size = ctx->board.dies[die].bar1_size,
+		.mem_fd = -1,
+	};
+	acquired_die = die;
+	return 0;
+}
+
+bs_gpu *bs_acquire(bs_context *ctx, int die)
+{
+	int r;
+
+	if (!ctx) {
+		error_format(last_error(), EINVAL, "the context is NULL");
+		return NULL;
+	}
+	pthread_mutex_lock(&ctx->lock);
+	r = acquire(ctx, die);
+	pthread_mutex_unlock(&ctx->lock);
+	return r < 0 ? NULL : &ctx->gpu;
+}
+
+void bs_release(bs_context *ctx, bs_gpu *gpu)
+{
+	if (!ctx || gpu != &ctx->gpu)
+		return;
+	pthread_mutex_lock(&ctx->lock);
+	unpin(ctx);
+	read_board(ctx);
+	pthread_mutex_unlock(&ctx->lock);
+}
+
+static int parse_worker(sd_bus_message *reply, int *memory, int *socket)
+{
+	int borrowed_memory, borrowed_socket;
+	uint32_t die;
+	int r = sd_bus_message_read(reply, "uhh", &die, &borrowed_memory, &borrowed_socket);
+
+	if (r < 0)
+		return fail(r, "cannot read barswapd's reply: %m");
+	*memory = fcntl(borrowed_memory, F_DUPFD_CLOEXEC, 3);
+	*socket = fcntl(borrowed_socket, F_DUPFD_CLOEXEC, 3);
+	if (*memory < 0 || *socket < 0)
+		return fail(errno, "cannot open die %u: %m", die);
+	return die;
+}
+
+int context_open_worker(bs_context *ctx, int die, int *memory, int *socket)
+{
+	sd_bus_message *reply = NULL;
+	sd_bus *bus;
+	int r;
+
+	if (die == BS_ANY_DIE)
+		die = acquired_die;
+	if (die < BS_ANY_DIE)
+		return fail(ENODEV, "there is no die %d", die);
+
+	bus = borrow_bus(ctx);
+	r = bus_call(&bus, "Open", &reply, last_error(), "u",
+		     die == BS_ANY_DIE ? BUS_ANY_DIE : (uint32_t)die);
+	if (r == 0)
+		r = parse_worker(reply, memory, socket);
+	sd_bus_message_unref(reply);
+	return_bus(ctx, bus);
+	return r;
+}
+
+const char *bs_version(void)
+{
+	return BARSWAP_VERSION;
+}

@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: MIT
+#include "libbarswap/internal.h"
+
+#define DEFAULT_TIMEOUT (300 * SEC)
+
+static usec_t from_milliseconds(int timeout_ms)
+{
+	return timeout_ms < 0 ? NEVER : timeout_ms * MSEC;
+}
+
+int bs_device_open(bs_context *ctx, int die, bs_device **device)
+{
+	CLEANUP(closep) int memory = -1;
+	CLEANUP(closep) int socket = -1;
+	bs_device *d;
+	int r;
+
+	if (!ctx || !device)
+		return fail(EINVAL, "bs_device_open() needs a context and a place for the device");
+	*device = NULL;
+
+	die = context_open_worker(ctx, die, &memory, &socket);
+	if (die < 0)
+		return die;
+
+	d = calloc(1, sizeof(*d));
+	if (!d)
+		return fail(ENOMEM, "out of host memory");
+	r = queue_init(&d->queue, die, memory, socket);
+	if (r < 0) {
+		free(d);
+		return r;
+	}
+	take_fd(&socket);
+
+	d->die = die;
+	d->arch = d->queue.ring->arch;
+	d->timeout = DEFAULT_TIMEOUT;
+	memcpy(d->name, d->queue.ring->name, sizeof(d->name) - 1);
+	handles_init(&d->handles, d->queue.ring->max_handles);
+	pthread_mutex_init(&d->lock, NULL);
+	*device = d;
+	return 0;
+}
+
+void bs_device_close(bs_device *device)
+{
+	if (!device)
+		return;
+	queue_done(&device->queue);
+	handles_done(&device->handles);
+	pthread_mutex_destroy(&device->lock);
+	free(device);
+}
+
+int bs_device_die(const bs_device *device)
+{
+	return device ? device->die : fail(EINVAL, "the device is NULL");
+}
+
+const char *bs_device_name(const bs_device *device)
+{
+	return device ? device->name : "";
+}
+
+int bs_device_arch(const bs_device *device)
+{
+	return device ? device->arch : fail(EINVAL, "the device is NULL");
+}
+
+int bs_device_set_timeout(bs_device *device, int timeout_ms)
+{
+	if (!device)
+		return fail(EINVAL, "the device is NULL");
+	device->timeout = from_milliseconds(timeout_ms);
+	return 0;
+}
+
+int device_lock_for(bs_device *device, usec_t timeout)
+{
+	if (!device)
+		return fail(EINVAL, "the device is NULL");
+
+	if (pthread_mutex_trylock(&device->lock)) {
+		struct timespec deadline = to_timespec(deadline_in(timeout));
+
+		if (pthread_mutex_clocklock(&device->lock, CLOCK_MONOTONIC, &deadline))
+			return fail(ETIMEDOUT, "another thread is still waiting for die %d",
+				    device->die);
+	}
+	device->queue.timeout = timeout;
+	return 0;
+}
+
+int device_lock(bs_device *device)
+{
+	return device_lock_for(device, device ? device->timeout : 0);
+}
+
+int device_unlock(bs_device *device, int result)
+{
+	pthread_mutex_unlock(&device->lock);
+	return result;
+}
+
+int bs_sync(bs_device *device, int timeout_ms)
+{
+	int r = device_lock_for(device, from_milliseconds(timeout_ms));
+
+	return r < 0 ? r : device_unlock(device, queue_finish(&device->queue));
+}
+
+int device_create(bs_device *device, enum handle_kind kind, struct ring_command *command,
+		  const void *payload, struct handle **handle)
+{
+	struct error cause;
+	int r = handles_add(&device->handles, kind, handle);
+
+	if (r < 0)
+		return r;
+	command->handle = (*handle)->index;
+	r = queue_call(&device->queue, command, payload);
+	if (r == 0)
+		return 0;
+
+	/*
+	 * The object may exist all the same, or come to: the failure can be a timeout, or an
+	 * earlier command's. If the ring is full, it stays until the device is closed.
+	 */
+	cause = *last_error();
+	device->queue.timeout = 0;
+	device_destroy(device, *handle);
+	*last_error() = cause;
+	return r;
+}
+
+int device_destroy(bs_device *device, struct handle *handle)
+{
+	struct ring_command command = { .op = RING_DESTROY, .handle = handle->index };
+	int r = queue_push(&device->queue, &command, NULL);
+
+	if (r == 0)
+		handles_remove(&device->handles, handle);
+	return r;
+}

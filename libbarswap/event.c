@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: MIT
+#include "libbarswap/internal.h"
+
+int bs_event_create(bs_device *device, bs_event *event)
+{
+	struct ring_command command = { .op = RING_EVENT };
+	struct handle *handle;
+	int r = event ? device_lock(device) :
+			fail(EINVAL, "bs_event_create() needs a place for the event");
+
+	if (r < 0)
+		return r;
+	r = device_create(device, HANDLE_EVENT, &command, NULL, &handle);
+	event->id = r < 0 ? 0 : handles_id(&device->handles, handle);
+	return device_unlock(device, r);
+}
+
+int bs_event_free(bs_device *device, bs_event event)
+{
+	struct handle *handle;
+	int r;
+
+	if (!event.id)
+		return 0;
+	r = device_lock(device);
+	if (r < 0)
+		return r;
+	r = handles_find(&device->handles, event.id, HANDLE_EVENT, &handle);
+	return device_unlock(device, r < 0 ? r : device_destroy(device, handle));
+}
+
+int bs_event_record(bs_device *device, bs_event event)
+{
+	struct handle *handle;
+	int r = device_lock(device);
+
+	if (r < 0)
+		return r;
+	r = handles_find(&device->handles, event.id, HANDLE_EVENT, &handle);
+	if (r == 0) {
+		struct ring_command command = { .op = RING_RECORD, .handle = handle->index };
+
+		r = queue_push(&device->queue, &command, NULL);
+	}
+	return device_unlock(device, r);
+}
+
+int bs_event_elapsed(bs_device *device, bs_event start, bs_event end, double *milliseconds)
+{
+	struct handle *first, *second;
+	int r = milliseconds ? device_lock(device) :
+			       fail(EINVAL, "bs_event_elapsed() needs a place for the time");
+
+	if (r < 0)
+		return r;
+	r = handles_find(&device->handles, start.id, HANDLE_EVENT, &first);
+	if (r == 0)
+		r = handles_find(&device->handles, end.id, HANDLE_EVENT, &second);
+	if (r == 0) {
+		struct ring_command command = {
+			.op = RING_ELAPSED,
+			.handle = first->index,
+			.range.other = second->index,
+		};
+
+		r = queue_call(&device->queue, &command, NULL);
+	}
+	if (r == 0)
+		*milliseconds = (double)(int64_t)device->queue.ring->reply.value[0] / 1e6;
+	return device_unlock(device, r);
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A device's objects. The id that a program holds has the device's tag, a generation
+ * and an index, so that a foreign or freed one is recognised rather than followed.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define HANDLE_NONE UINT32_MAX
+
+enum handle_kind {
+	HANDLE_FREE,
+	HANDLE_BUFFER,
+	HANDLE_MODULE,
+	HANDLE_KERNEL,
+	HANDLE_EVENT,
+};
+
+struct handle {
+	enum handle_kind kind;
+	uint32_t index, generation;
+	uint32_t next;		/* the free list; or a module's first kernel, and that one's next */
+	uint64_t address, size; /* of a buffer */
+	char *name;		/* of a kernel */
+};
+
+struct handles {
+	struct handle *table;
+	uint32_t tag, used, room, limit, first_free;
+};
+
+void handles_init(struct handles *handles, uint32_t limit);
+void handles_done(struct handles *handles);
+
+/* A pointer to a handle lasts until the next handles_add(). */
+int handles_add(struct handles *handles, enum handle_kind kind, struct handle **handle);
+int handles_find(struct handles *handles, uint64_t id, enum handle_kind kind,
+		 struct handle **handle);
+void handles_remove(struct handles *handles, struct handle *handle);
+
+uint64_t handles_id(const struct handles *handles, const struct handle *handle);

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: MIT */
+/* What the library's files share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "barswap/barswap.h"
+#include "common/error.h"
+#include "libbarswap/handles.h"
+#include "libbarswap/queue.h"
+
+/* This thread's last error. */
+struct error *last_error(void);
+
+#define fail(code, ...) error_set(last_error(), code, __VA_ARGS__)
+
+struct bs_device {
+	int die, arch;
+	char name[sizeof(((struct ring *)0)->name)];
+	_Atomic usec_t timeout;
+
+	/* Held through a whole call, waits included: the queue is in order anyway. */
+	pthread_mutex_t lock;
+	struct queue queue;
+	struct handles handles;
+};
+
+/* Asks the daemon for a worker. Returns the die, and the two descriptors of a queue. */
+int context_open_worker(bs_context *ctx, int die, int *memory, int *socket);
+
+/* Checks the device, and locks it for a call that waits at most "timeout" at a stretch. */
+int device_lock_for(bs_device *device, usec_t timeout);
+int device_lock(bs_device *device);
+
+/* Returns "result", so that a call can end in: return device_unlock(device, work()). */
+int device_unlock(bs_device *device, int result);
+
+/* Runs a command that makes an object, under a new handle. On failure nothing is left. */
+int device_create(bs_device *device, enum handle_kind kind, struct ring_command *command,
+		  const void *payload, struct handle **handle);
+
+/* Queues the end of an object, and retires its handle. */
+int device_destroy(bs_device *device, struct handle *handle);
+
+/* Finds a buffer, and checks that "size" bytes at "offset" lie inside the view. */
+int buffer_resolve(bs_device *device, bs_buffer buffer, uint64_t offset, uint64_t size,
+		   const char *what, struct handle **handle);

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: MIT
+#include "libbarswap/internal.h"
+
+static int load(bs_device *device, const void *image, size_t size, bs_module *module)
+{
+	struct ring_command command = { .op = RING_LOAD, .range.size = size };
+	unsigned long long limit = device->queue.ring->max_image;
+	struct handle *handle;
+	int r;
+
+	if (size > limit)
+		return fail(EDQUOT,
+			    "the module has %zu bytes, and the most allowed is %llu\n"
+			    "Raise MaxModuleSize= in barswapd.conf.",
+			    size, limit);
+
+	r = queue_push_data(&device->queue, (struct ring_command){ .op = RING_IMAGE }, image, size);
+	if (r == 0)
+		r = device_create(device, HANDLE_MODULE, &command, NULL, &handle);
+	if (r == 0)
+		module->id = handles_id(&device->handles, handle);
+	return r;
+}
+
+int bs_module_load(bs_device *device, const void *image, size_t size, bs_module *module)
+{
+	int r;
+
+	if (!module)
+		return fail(EINVAL, "bs_module_load() needs a place for the module");
+	module->id = 0;
+	if (!image || !size)
+		return fail(EINVAL, "the module is empty");
+	r = device_lock(device);
+	return r < 0 ? r : device_unlock(device, load(device, image, size, module));
+}
+
+static int unload(bs_device *device, bs_module module)
+{
+	struct handle *handle;
+	uint32_t next;
+	int r = handles_find(&device->handles, module.id, HANDLE_MODULE, &handle);
+
+	if (r < 0)
+		return r;
+	next = handle->next;
+	r = device_destroy(device, handle);
+	if (r < 0)
+		return r;
+
+	/* The worker ends a module's kernels with it. */
+	while (next != HANDLE_NONE) {
+		handle = &device->handles.table[next];
+		next = handle->next;
+		handles_remove(&device->handles, handle);
+	}
+	return 0;
+}
+
+int bs_module_unload(bs_device *device, bs_module module)
+{
+	int r;
+
+	if (!module.id)
+		return 0;
+	r = device_lock(device);
+	return r < 0 ? r : device_unlock(device, unload(device, module));
+}
+
+static int find_kernel(bs_device *device, bs_module module, const char *name, bs_kernel *kernel)
+{
+	struct ring_command command = { .op = RING_KERNEL, .payload = strlen(name) + 1 };
+	struct handles *handles = &device->handles;
+	struct handle *owner, *handle;
+	char *copy;
+	int r = handles_find(handles, module.id, HANDLE_MODULE, &owner);
+
+	if (r < 0)
+		return r;
+	for (uint32_t i = owner->next; i != HANDLE_NONE; i = handles->table[i].next) {
+		if (strcmp(handles->table[i].name, name) == 0) {
+			kernel->id = handles_id(handles, &handles->table[i]);
+			return 0;
+		}
+	}
+
+	copy = strdup(name);
+	if (!copy)
+		return fail(ENOMEM, "out of host memory");
+	command.range.other = owner->index;
+	r = device_create(device, HANDLE_KERNEL, &command, name, &handle);
+	if (r < 0) {
+		free(copy);
+		return r;
+	}
+
+	owner = &handles->table[command.range.other]; /* the table may have moved */
+	handle->name = copy;
+	handle->next = owner->next;
+	owner->next = handle->index;
+	kernel->id = handles_id(handles, handle);
+	return 0;
+}
+
+int bs_module_kernel(bs_device *device, bs_module module, const char *name, bs_kernel *kernel)
+{
+	int r;
+
+	if (!kernel)
+		return fail(EINVAL, "bs_module_kernel() needs a place for the kernel");
+	kernel->id = 0;
+	if (!name || !*name || strlen(name) >= RING_MAX_PAYLOAD)
+		return fail(EINVAL, "a kernel's name has 1 to %d characters", RING_MAX_PAYLOAD - 1);
+	r = device_lock(device);
+	return r < 0 ? r : device_unlock(device, find_kernel(device, module, name, kernel));
+}

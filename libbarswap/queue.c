@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: MIT
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "libbarswap/internal.h"
+
+#define STAGING_ALIGN 256U
+
+int queue_init(struct queue *queue, int die, int memory, int socket)
+{
+	struct ring *ring;
+	struct stat st;
+	uint32_t version;
+
+	if (fstat(memory, &st) < 0 || pread(memory, &version, sizeof(version), 0) < 0)
+		return fail(errno, "cannot read the worker's memory: %m");
+	if (st.st_size != sizeof(*ring) || version != RING_VERSION)
+		return fail(EPROTO, "barswapd and libbarswap are from different releases\n"
+				    "Restart barswapd, and then this program.");
+
+	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED, memory, 0);
+	if (ring == MAP_FAILED)
+		return fail(errno, "cannot map the worker's memory: %m");
+
+	*queue = (struct queue){ .ring = ring, .socket = socket, .die = die };
+	return 0;
+}
+
+void queue_done(struct queue *queue)
+{
+	munmap(queue->ring, sizeof(*queue->ring));
+	closep(&queue->socket);
+}
+
+static int check_alive(const struct queue *queue)
+{
+	if (ring_observe(&queue->ring->trouble) == RING_BROKEN)
+		return error_import(last_error(), &queue->ring->fatal);
+	if (queue->worker_gone)
+		return fail(EPIPE,
+			    "the worker for die %d ended, and this device's memory is lost\n"
+			    "Open the die again. The cause is in: journalctl -u barswapd",
+			    queue->die);
+	return 0;
+}
+
+static bool spin_until(_Atomic uint64_t *counter, uint64_t target, usec_t span)
+{
+	usec_t deadline = deadline_in(span);
+
+	while (ring_observe(counter) < target) {
+		if (now() >= deadline)
+			return false;
+		ring_relax();
+	}
+	return true;
+}
+
+/* Waits for one of the worker's counters. */
+static int wait_until(struct queue *queue, _Atomic uint64_t *counter, uint64_t target)
+{
+	struct ring *ring = queue->ring;
+	uint32_t stalls;
+	usec_t deadline;
+
+	if (ring_observe(counter) >= target)
+		return 0;
+	stalls = ring_observe(&ring->stalls);
+	deadline = deadline_in(queue->timeout);
+	if (spin_until(counter, target, MIN(queue->timeout, RING_SPIN_USEC)))
+		return 0;
+
+	for (;;) {
+		int r;
+
+		ring_announce_sleep(&ring->client_sleeps);
+		if (ring_observe(counter) >= target)
+			return 0;
+		r = check_alive(queue);
+		if (r < 0)
+			return r;
+		if (ring_observe(&ring->stalls) != stalls)
+			return error_import(last_error(), &ring->stall);
+
+		r = poll_until(&(struct pollfd){ queue->socket, POLLIN, 0 }, 1, deadline);
+		if (r < 0)
+			return fail(r, "cannot wait for die %d: %m", queue->die);
+		if (r == 0)
+			return fail(ETIMEDOUT, "die %d has not finished after %llu ms", queue->die,
+				    (unsigned long long)(queue->timeout / MSEC));
+		queue->worker_gone = !ring_drain_socket(queue->socket);
+	}
+}
+
+int queue_push(struct queue *queue, const struct ring_command *command, const void *payload)
+{
+	uint64_t end = queue->head + ring_command_bytes(command);
+	struct ring *ring = queue->ring;
+	int r = check_alive(queue);
+
+	if (r < 0)
+		return r;
+	if (end - queue->tail > RING_BYTES) {
+		r = wait_until(queue, &ring->tail, end - RING_BYTES);
+		if (r < 0)
+			return r;
+		queue->tail = ring_observe(&ring->tail);
+	}
+
+	ring_write(ring, queue->head, command, sizeof(*command));
+	if (payload)
+		ring_write(ring, queue->head + sizeof(*command), payload, command->payload);
+	queue->head = end;
+	queue->pushed++;
+	ring_publish(&ring->head, end);
+	ring_wake(&ring->worker_sleeps, queue->socket);
+	return 0;
+}
+
+int queue_stage(struct queue *queue, size_t size, uint64_t *offset)
+{
+	if (queue->segment_used + size > RING_SEGMENT) {
+		unsigned int next = (queue->segment + 1) % RING_SEGMENTS;
+		/* The command that a reservation was made for may never have been pushed. */
+		int r = queue_wait(queue, MIN(queue->segment_last_command[next], queue->pushed));
+
+		if (r < 0)
+			return r;
+		queue->segment = next;
+		queue->segment_used = 0;
+	}
+
+	*offset = queue->segment * RING_SEGMENT + queue->segment_used;
+	queue->segment_used += ALIGN_UP(size, STAGING_ALIGN);
+	queue->segment_last_command[queue->segment] = queue->pushed + 1;
+	return 0;
+}
+
+int queue_push_data(struct queue *queue, struct ring_command command, const void *data, size_t size)
+{
+	for (size_t sent = 0; sent < size; sent += command.range.size) {
+		int r;
+
+		command.range.size = MIN(size - sent, RING_SEGMENT);
+		r = queue_stage(queue, command.range.size, &command.range.other_offset);
+		if (r < 0)
+			return r;
+		memcpy(queue->ring->staging + command.range.other_offset, (const char *)data + sent,
+		       command.range.size);
+		r = queue_push(queue, &command, NULL);
+		if (r < 0)
+			return r;
+		command.range.offset += command.range.size;
+	}
+	return 0;
+}
+
+int queue_wait(struct queue *queue, uint64_t number)
+{
+	return wait_until(queue, &queue->ring->done, number);
+}
+
+int queue_finish(struct queue *queue)
+{
+	uint32_t failed = RING_COMMAND_FAILED;
+	int r = queue_wait(queue, queue->pushed);
+
+	if (r < 0)
+		return r;
+	if (ring_observe(&queue->ring->trouble) != RING_COMMAND_FAILED)
+		return check_alive(queue);
+
+	r = error_import(last_error(), &queue->ring->deferred);
+	atomic_compare_exchange_strong(&queue->ring->trouble, &failed, RING_FINE);
+	return r;
+}
+
+int queue_call(struct queue *queue, const struct ring_command *command, const void *payload)
+{
+	int r = queue_push(queue, command, payload);
+
+	if (r == 0)
+		r = queue_finish(queue);
+	if (r == 0 && queue->ring->reply.error.code)
+		r = error_import(last_error(), &queue->ring->reply.error);
+	return r;
+}

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: MIT */
+/* The client's end of the ring. Commands are numbered from 1. The caller holds the device's lock. */
+#pragma once
+
+#include "common/ring.h"
+
+struct queue {
+	struct ring *ring;
+	int socket, die;
+	usec_t timeout; /* for each wait of the current call */
+	bool worker_gone;
+
+	uint64_t head, tail; /* "tail" is the last value seen */
+	uint64_t pushed;
+
+	/* Staging is filled one segment after another, and reused when its commands are done. */
+	unsigned int segment;
+	uint64_t segment_used;
+	uint64_t segment_last_command[RING_SEGMENTS];
+};
+
+/* Takes over the socket if it succeeds. */
+int queue_init(struct queue *queue, int die, int memory, int socket);
+void queue_done(struct queue *queue);
+
+int queue_push(struct queue *queue, const struct ring_command *command, const void *payload);
+
+/* Reserves at most RING_SEGMENT bytes of staging for the command that is pushed next. */
+int queue_stage(struct queue *queue, size_t size, uint64_t *offset);
+
+/* Pushes one command like "command" for each piece of the data, which goes through staging. */
+int queue_push_data(struct queue *queue, struct ring_command command, const void *data,
+		    size_t size);
+
+/* Waits until a command is done. */
+int queue_wait(struct queue *queue, uint64_t number);
+
+/* Waits until every command is done, and collects the error of one that failed. */
+int queue_finish(struct queue *queue);
+
+/* Pushes a command and finishes. Its values are then in ring->reply. */
+int queue_call(struct queue *queue, const struct ring_command *command, const void *payload);
