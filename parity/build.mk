@@ -20,4 +20,58 @@ $(B)/obj/%.ptx.o: $(B)/ptx/%.ptx parity/embed.S
 	$(call step,EMBED)
 	$(Q)$(CC) -DSYMBOL=$(subst -,_,$(*F))_ptx -DFILE='"$<"' -c -o $@ parity/embed.S
 
-PRODUCT += $(call ptx_objects,$(PARITY_KERNELS))
+# References and golden files. The build tree has its own copy, laid out as it is installed.
+
+REFERENCE := $(call objects,$(wildcard parity/reference/*.c))
+GOLDEN    := $(call objects,parity/golden/file.c parity/golden/generate.c) $(REFERENCE)
+
+# Golden inputs must not depend on whether the CPU fuses multiply and add.
+$(GOLDEN): private BS_CFLAGS += -ffp-contract=off
+
+$(B)/tools/make-golden: private LIBS = -lm
+$(B)/tools/make-golden: $(call objects,parity/golden/main.c) $(GOLDEN)
+	$(link)
+
+# The file that is written last stands for all 40.
+GOLDEN_FILES := $(addsuffix /ssm_gated_out.bin,tests/golden $(B)/share/barswap/golden)
+$(GOLDEN_FILES): $(B)/tools/make-golden
+	@mkdir -p $(@D); $(if $(V),:,printf '  %-7s %s\n' GOLDEN $(@D))
+	$(Q)$< $(@D)
+
+.PHONY: golden
+golden: $(B)/tools/make-golden
+	@mkdir -p tests/golden
+	$< tests/golden
+
+# libbarswap-fc and barswap-parity
+
+FC_OBJECTS      := $(call objects,$(wildcard parity/fc/*.c))
+HARNESS_OBJECTS := $(call objects,$(wildcard parity/harness/*.c) parity/golden/file.c) $(REFERENCE)
+FC_LIBRARIES    := $(B)/lib/libbarswap-fc.so $(B)/lib/libbarswap.so
+PARITY_LIBS      = -lm -Wl,-rpath,'$$ORIGIN/../lib'
+
+$(B)/lib/libbarswap-fc.so.0: private LIBS = -shared -Wl,-soname,libbarswap-fc.so.0 \
+	-Wl,--version-script,parity/fc/libbarswap-fc.map -lm -Wl,-rpath,'$$ORIGIN'
+$(B)/lib/libbarswap-fc.so.0: $(FC_OBJECTS) $(call ptx_objects,$(PARITY_KERNELS)) \
+		$(B)/lib/libbarswap.so parity/fc/libbarswap-fc.map
+	$(link)
+
+$(B)/lib/libbarswap-fc.so: $(B)/lib/libbarswap-fc.so.0
+	$(Q)ln -sf $(<F) $@
+
+$(B)/obj/parity/harness/main.o: private BS_CPPFLAGS += -DDATADIR='"$(DATADIR)"'
+$(B)/bin/barswap-parity: private LIBS = $(PARITY_LIBS)
+$(B)/bin/barswap-parity: $(HARNESS_OBJECTS) $(FC_LIBRARIES)
+	$(link)
+
+.PHONY: install-parity
+install-parity: $(B)/bin/barswap-parity $(lastword $(GOLDEN_FILES))
+	install -Dm755 -t $(DESTDIR)$(BINDIR) $<
+	install -Dm644 -t $(DESTDIR)$(LIBDIR) $(B)/lib/libbarswap-fc.so.0
+	ln -sf libbarswap-fc.so.0 $(DESTDIR)$(LIBDIR)/libbarswap-fc.so
+	install -Dm644 -t $(DESTDIR)$(INCLUDEDIR)/cuda parity/include/cuda/fc_cuda.h
+	install -Dm644 -t $(DESTDIR)$(DATADIR)/barswap/golden $(B)/share/barswap/golden/*.bin
+	$(call install_template,parity/fc/barswap-fc.pc.in,$(LIBDIR)/pkgconfig)
+
+PRODUCT += $(B)/bin/barswap-parity $(GOLDEN_FILES)
+INSTALL += install-parity

@@ -10,15 +10,9 @@
  * Four lanes share a block. Each takes 16 bytes of qs, which hold 4 groups of 16 weights.
  */
 #include "common.h"
+#include "q3k.h"
 
 enum {
-	BLOCK_WEIGHTS = 256,
-	BLOCK_BYTES = 110,
-	HMASK_AT = 0,
-	QS_AT = 32,
-	SCALES_AT = 96,
-	D_AT = 108,
-
 	GROUPS = 4, /* for each lane */
 	WORDS = 4,  /* for each group */
 };
@@ -73,10 +67,10 @@ DEVICE float byte_as_float(u32 word, u32 byte, u32 top)
 /* The lane's four scales, less 32. The 6 bits of each read as 128 + scale. */
 DEVICE void load_scales(float (&scales)[GROUPS], const u8 *block, const u8 *aligned, u32 shift)
 {
-	const u32 *words = (const u32 *)(aligned + SCALES_AT);
+	const u32 *words = (const u32 *)(aligned + Q3K_SCALES);
 	u32 raw[3] = { load_const(words), load_const(words + 1), load_const(words + 2) };
 	/* A fourth whole word could end past the buffer. */
-	u32 last = load_const((const u16 *)(block + D_AT - 2));
+	u32 last = load_const((const u16 *)(block + Q3K_D - 2));
 	u32 tops = funnel_right(raw[2], last, shift);
 
 	UNROLL
@@ -105,8 +99,8 @@ DEVICE float quarter_dot(const u8 *block, quarter part, const inputs &in)
 	u32 hmask[WORDS], qs[WORDS];
 	float scales[GROUPS], total = 0;
 
-	load_shifted(hmask, aligned + HMASK_AT + 16 * part.side, 8 * skew + 4 * part.half);
-	load_shifted(qs, aligned + QS_AT + 32 * part.half + 16 * part.side, 8 * skew);
+	load_shifted(hmask, aligned + Q3K_HMASK + 16 * part.side, 8 * skew + 4 * part.half);
+	load_shifted(qs, aligned + Q3K_QS + 32 * part.half + 16 * part.side, 8 * skew);
 	load_scales(scales, block, aligned, 8 * skew + 8 * part.side + 4 * part.half);
 
 	UNROLL
@@ -124,7 +118,7 @@ DEVICE float quarter_dot(const u8 *block, quarter part, const inputs &in)
 		}
 		total += scales[g] * sum;
 	}
-	return half_to_float(load_const((const u16 *)(block + D_AT))) * total;
+	return half_to_float(load_const((const u16 *)(block + Q3K_D))) * total;
 }
 
 /* A team of 2^team_log2 lanes, 4 to 32, takes Q3K_ROWS_PER_LANE rows. */
@@ -149,10 +143,10 @@ KERNEL void q3k_matvec(const u8 *w, const float *x, float *out, u32 rows, u32 ro
 	     b += team_lanes / Q3K_LANES_PER_BLOCK) {
 		inputs in;
 
-		load_inputs(in, x + b * BLOCK_WEIGHTS, part);
+		load_inputs(in, x + b * Q3K_WEIGHTS, part);
 		UNROLL
 		for (u32 r = 0; r < Q3K_ROWS_PER_LANE; r++)
-			sum[r] += quarter_dot(row[r] + b * BLOCK_BYTES, part, in);
+			sum[r] += quarter_dot(row[r] + b * Q3K_BYTES, part, in);
 	}
 
 	for (u32 mask = team_lanes / 2; mask; mask /= 2) {

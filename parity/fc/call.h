@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * One kernel launch, checked as it is put together. After the first failure the other steps
+ * do nothing, and call_launch() returns it.
+ */
+#ifndef BARSWAP_FC_CALL_H
+#define BARSWAP_FC_CALL_H
+
+#include "die.h"
+
+#define CALL_MAX_ARGS 12
+
+/* How a kernel uses a buffer. */
+enum {
+	USE_READ = 0,
+	USE_WRITE = 1 << 0,
+	USE_OPTIONAL = 1 << 1,
+	/* Two buffers that both have this may be the very same bytes. */
+	USE_IN_PLACE = 1 << 2,
+	/* Accessed four floats at a time, so aligned to 16 bytes. */
+	USE_VECTORS = 1 << 3,
+};
+
+struct operand {
+	const char *name;
+	uint64_t start, end; /* addresses on the die */
+	unsigned int use;
+};
+
+struct call {
+	const char *name;
+	fc_die *die;
+	int status;
+	size_t n_args, n_operands;
+	bs_arg args[CALL_MAX_ARGS];
+	struct operand operands[CALL_MAX_ARGS];
+};
+
+void call_begin(struct call *call, const char *name, fc_die *die);
+
+/* Fails with -EINVAL and the message, unless the condition holds. */
+__attribute__((format(printf, 3, 4))) void call_require(struct call *call, bool condition,
+							const char *format, ...);
+void call_require_positive(struct call *call, const char *name, int value);
+
+/* These add the kernel's next parameter: a buffer of at least "count" elements, or a value. */
+void call_buffer(struct call *call, const char *name, bs_buffer buffer, uint64_t count,
+		 unsigned int element_size, unsigned int use);
+void call_value(struct call *call, bs_arg value);
+
+/* Queues at least "threads" threads, in blocks of "block". */
+int call_launch(struct call *call, enum fc_kernel which, uint64_t threads, uint32_t block);
+
+#endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What the files of libbarswap-fc share. */
+#ifndef BARSWAP_FC_DIE_H
+#define BARSWAP_FC_DIE_H
+
+#include <cuda/fc_cuda.h>
+
+#define FC_ERROR_MAX 1024
+
+enum fc_kernel {
+	FC_Q3K_MATVEC,
+	FC_ROPE,
+	FC_QK_RMS_NORM,
+	FC_MOE_ROUTER,
+	FC_MOE_SHARED_GATE,
+	FC_SSM_RECURRENCE,
+	FC_SSM_CONV,
+	FC_SSM_GATED_NORM,
+	FC_KERNELS
+};
+
+/* Sets this thread's fc_last_error(). */
+__attribute__((format(printf, 1, 2))) void fc_set_error(const char *format, ...);
+
+/* The same, as an expression whose value is "status". */
+#define fc_fail(status, ...) (fc_set_error(__VA_ARGS__), (status))
+
+/* Loads the kernel if this is its first use on the die. A failure is in bs_last_error(). */
+int fc_die_kernel(fc_die *die, enum fc_kernel which, bs_kernel *kernel);
+
+#endif

@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libbarswap-fc: the kernels of a qwen35moe model. Link with "pkg-config --libs barswap-fc".
+ *
+ * Each kernel has two forms. fc_NAME() runs on the die that fc_init() chose and returns
+ * nothing. fc_die_NAME() takes a die and libbarswap's buffers, and returns a status.
+ * Both queue the work. Every call is thread-safe, except that nothing may run during
+ * fc_init() or fc_free(), and nothing may use an object while it is being freed.
+ */
+#ifndef BARSWAP_FC_CUDA_H
+#define BARSWAP_FC_CUDA_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <barswap/barswap.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The largest k that the router takes. */
+#define FC_MAX_TOP_K 32
+
+/*
+ * Calls without a status
+ *
+ * They accept NULL for any pointer. The first error is printed to stderr and kept for
+ * fc_first_error(). A call that is refused changes no buffer, and later calls still work.
+ */
+
+typedef struct fc_buffer fc_buffer;
+
+/* Opens the die that this process has acquired, else any. 0, also if one is open, or -1. */
+BS_API int fc_init(void);
+BS_API bool fc_available(void);
+
+/* Waits for all queued work. */
+BS_API void fc_sync(void);
+
+/* Closes the die. Buffers that are left may only be given to fc_buffer_free(). */
+BS_API void fc_free(void);
+
+/* The first error since the die was opened or the error was cleared; NULL if none. */
+BS_API const char *fc_first_error(void);
+BS_API void fc_clear_error(void);
+
+/* A buffer holding a copy of the bytes, or zeros. NULL on failure. */
+BS_API fc_buffer *fc_buffer_from_ptr(const void *cpu, size_t bytes);
+BS_API fc_buffer *fc_buffer_alloc(size_t bytes);
+
+/* Waits, and copies the whole buffer. If that fails, every float of dst reads about 8e37. */
+BS_API void fc_buffer_to_cpu(fc_buffer *buffer, void *dst);
+BS_API void fc_buffer_free(fc_buffer *buffer);
+
+/* out[rows] = w x[cols]. A row is cols / 256 Q3_K blocks; row_stride is in bytes, and even. */
+BS_API void fc_matvec_q3k(fc_buffer *w, fc_buffer *x, fc_buffer *out, int rows, int cols,
+			  int row_stride);
+
+/* Rotates the first rope_dim (even; 0 for all) floats of each head of data[n_heads][head_dim]. */
+BS_API void fc_rope_neox_partial(fc_buffer *data, int n_heads, int head_dim, int rope_dim, int pos,
+				 float theta);
+
+/* Normalises each head of data[n_heads][head_dim]. weight[head_dim] may be NULL, for ones. */
+BS_API void fc_qk_rms_norm(fc_buffer *data, fc_buffer *weight, int n_heads, int head_dim,
+			   float eps);
+
+/*
+ * Replaces logits[n_expert] by their softmax. top_idx[k] gets the largest as int32, in
+ * descending order with ties to the lowest index, and top_wt[k] their weights, summing to scale.
+ */
+BS_API void fc_moe_router_topk(fc_buffer *logits, fc_buffer *top_idx, fc_buffer *top_wt,
+			       int n_expert, int k, float scale);
+
+/* out[n] *= sigmoid(gate_logit) */
+BS_API void fc_moe_shared_gate(fc_buffer *out, float gate_logit, int n);
+
+/*
+ * One step of the gated delta rule on state[n_heads][state_size][state_size].
+ * q, k, v and y are [n_heads][state_size]; g and beta are [n_heads].
+ */
+BS_API void fc_ssm_recurrence(fc_buffer *state, fc_buffer *q, fc_buffer *k, fc_buffer *v,
+			      fc_buffer *g, fc_buffer *beta, fc_buffer *y, int n_heads,
+			      int state_size, float scale);
+
+/*
+ * One step of a causal convolution by weight[channels][width], then silu. The state is
+ * [channels][width - 1], oldest first, and may be NULL if width is 1. out may be input.
+ */
+BS_API void fc_ssm_conv1d_silu(fc_buffer *input, fc_buffer *weight, fc_buffer *state,
+			       fc_buffer *out, int channels, int width);
+
+/* out = rms_norm(y) weight[state_size] silu(z), on [n_heads][state_size]. out may be y or z. */
+BS_API void fc_ssm_gated_norm(fc_buffer *y, fc_buffer *weight, fc_buffer *z, fc_buffer *out,
+			      int n_heads, int state_size, float eps);
+
+/*
+ * Calls with a die and a status
+ *
+ * They print nothing, and return 0 or a negative errno as in barswap/compute.h, with the
+ * cause in fc_last_error(): -EINVAL for a bad shape, or a missing, misaligned or overlapping
+ * buffer, and -ERANGE for one that is too small. A zeroed handle stands for NULL. Any view
+ * that starts on a multiple of 16 bytes will do.
+ */
+
+typedef struct fc_die fc_die;
+
+/* "number" may be BS_ANY_DIE. The die stays open after bs_free(ctx). */
+BS_API int fc_die_open(bs_context *ctx, int number, fc_die **die);
+
+/* Closes the die's device too. Accepts NULL. */
+BS_API void fc_die_close(fc_die *die);
+
+/* For memory, copies, bs_sync() and kernels of your own, all in one queue with these. */
+BS_API bs_device *fc_die_device(const fc_die *die);
+
+/* Why this thread's last failed fc_die_*() call failed. Never NULL. */
+BS_API const char *fc_last_error(void);
+
+BS_API int fc_die_matvec_q3k(fc_die *die, bs_buffer w, bs_buffer x, bs_buffer out, int rows,
+			     int cols, int row_stride);
+BS_API int fc_die_rope_neox_partial(fc_die *die, bs_buffer data, int n_heads, int head_dim,
+				    int rope_dim, int pos, float theta);
+BS_API int fc_die_qk_rms_norm(fc_die *die, bs_buffer data, bs_buffer weight, int n_heads,
+			      int head_dim, float eps);
+BS_API int fc_die_moe_router_topk(fc_die *die, bs_buffer logits, bs_buffer top_idx,
+				  bs_buffer top_wt, int n_expert, int k, float scale);
+BS_API int fc_die_moe_shared_gate(fc_die *die, bs_buffer out, float gate_logit, int n);
+BS_API int fc_die_ssm_recurrence(fc_die *die, bs_buffer state, bs_buffer q, bs_buffer k,
+				 bs_buffer v, bs_buffer g, bs_buffer beta, bs_buffer y, int n_heads,
+				 int state_size, float scale);
+BS_API int fc_die_ssm_conv1d_silu(fc_die *die, bs_buffer input, bs_buffer weight, bs_buffer state,
+				  bs_buffer out, int channels, int width);
+BS_API int fc_die_ssm_gated_norm(fc_die *die, bs_buffer y, bs_buffer weight, bs_buffer z,
+				 bs_buffer out, int n_heads, int state_size, float eps);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The kernels on the CPU, written to be read. Arguments are those of cuda/fc_cuda.h, and must
+ * be valid. Arithmetic is in double precision and rounded once, so a kernel's distance from
+ * these results is its own error.
+ */
+#ifndef BARSWAP_REFERENCE_H
+#define BARSWAP_REFERENCE_H
+
+#include <stdint.h>
+
+#include "parity/kernels/q3k.h"
+
+float ref_half_to_float(uint16_t half);
+
+/* Rounds to nearest, ties to even. */
+uint16_t ref_float_to_half(float value);
+
+double ref_sigmoid(double x);
+double ref_dot(const float *a, const float *b, int n);
+void ref_dequantise_q3k(const uint8_t block[Q3K_BYTES], float weights[Q3K_WEIGHTS]);
+
+void ref_matvec_q3k(const uint8_t *w, const float *x, float *out, int rows, int cols,
+		    int row_stride);
+void ref_rope_neox_partial(float *data, int n_heads, int head_dim, int rope_dim, int pos,
+			   float theta);
+void ref_qk_rms_norm(float *data, const float *weight, int n_heads, int head_dim, float eps);
+void ref_moe_router_topk(float *logits, int32_t *top_idx, float *top_wt, int n_expert, int k,
+			 float scale);
+void ref_moe_shared_gate(float *out, float gate_logit, int n);
+void ref_ssm_recurrence(float *state, const float *q, const float *k, const float *v,
+			const float *g, const float *beta, float *y, int n_heads, int state_size,
+			float scale);
+void ref_ssm_conv1d_silu(const float *input, const float *weight, float *state, float *out,
+			 int channels, int width);
+void ref_ssm_gated_norm(const float *y, const float *weight, const float *z, float *out,
+			int n_heads, int state_size, float eps);
+
+#endif
