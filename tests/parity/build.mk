@@ -4,3 +4,34 @@ WRONG_KERNEL := tests/parity/wrong/rope.cu
 TEST_KERNELS += $(WRONG_KERNEL)
 
 $(B)/ptx/$(WRONG_KERNEL:.cu=.ptx): parity/kernels/rope.cu
+
+PARITY_TEST_LIBS = $(PARITY_LIBS) $(call pkg_libs,cmocka)
+
+$(B)/tests/parity-golden: private LIBS = $(PARITY_TEST_LIBS)
+$(B)/tests/parity-golden: $(call objects,tests/parity/golden.c) $(GOLDEN)
+	$(link)
+
+$(B)/tests/parity-shapes: private LIBS = $(PARITY_TEST_LIBS)
+$(B)/tests/parity-shapes: $(call objects,$(wildcard tests/parity/shapes/*.c)) $(REFERENCE) \
+		$(FC_LIBRARIES)
+	$(link)
+
+# barswap-parity, with the wrong kernel linked in place of the right one.
+$(B)/tests/parity-wrong: private LIBS = $(PARITY_LIBS)
+$(B)/tests/parity-wrong: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.so \
+		$(call ptx_objects,$(filter-out %/rope.cu,$(PARITY_KERNELS)) $(WRONG_KERNEL))
+	$(link)
+
+# Sees nothing of the source tree: only what "make install" left in $(B)/tests/stage.
+PARITY_STAGE := $(abspath $(B)/tests/stage)
+$(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc.in $(PRODUCT)
+	$(call step,CCLD)
+	$(Q)rm -rf $(PARITY_STAGE)
+	$(Q)$(MAKE) -s --no-print-directory install DESTDIR=$(PARITY_STAGE)
+	$(Q)flags=$$(PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(PARITY_STAGE)$(LIBDIR)/pkgconfig \
+		PKG_CONFIG_SYSROOT_DIR=$(PARITY_STAGE) $(PKG_CONFIG) --cflags --libs barswap-fc) && \
+	$(CC) $(C_ONLY) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -o $@ $< $$flags -lm \
+		-Wl,-rpath,'$$ORIGIN/stage$(LIBDIR)'
+
+TEST_FILES += $(addprefix $(B)/tests/,parity-golden parity-shapes parity-wrong legacy-harness)
+HOST_TESTS += $(B)/tests/parity-golden tests/parity/shapes.sh tests/parity/harness.sh

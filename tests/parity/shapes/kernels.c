@@ -1,0 +1,473 @@
+// SPDX-License-Identifier: MIT
+/* Each kernel against the reference, at shapes on both sides of every branch and boundary. */
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "parity/reference/compare.h"
+#include "parity/reference/reference.h"
+#include "parity/reference/stream.h"
+#include "shapes.h"
+
+#define FENCE_BYTES 64
+#define FENCE	    0xa5
+
+/* The same bytes on the host and on the die, where they lie between two fences. */
+struct array {
+	void *host;
+	size_t bytes, offset;
+	bs_buffer whole, view;
+};
+
+static fc_die *die;
+static bs_device *device;
+static uint32_t stream = 1;
+static struct array arrays[8];
+static size_t n_arrays;
+static char shape[128]; /* for messages */
+
+static void ok(int status)
+{
+	if (status < 0)
+		fail_msg("%s: %s", shape, bs_last_error());
+}
+
+static void launched(int status)
+{
+	if (status < 0)
+		fail_msg("%s: %s", shape, fc_last_error());
+}
+
+static int free_arrays(__attribute__((unused)) void **unused)
+{
+	while (n_arrays) {
+		n_arrays--;
+		free(arrays[n_arrays].host);
+		bs_buffer_free(device, arrays[n_arrays].whole);
+	}
+	return 0;
+}
+
+__attribute__((format(printf, 1, 2))) static void begin(const char *format, ...)
+{
+	va_list args;
+
+	free_arrays(NULL);
+	va_start(args, format);
+	vsnprintf(shape, sizeof(shape), format, args);
+	va_end(args);
+}
+
+static struct array *new_array(size_t bytes, size_t misalignment)
+{
+	struct array *array = &arrays[n_arrays++];
+	const uint8_t fence = FENCE;
+
+	*array = (struct array){ malloc(bytes), bytes, FENCE_BYTES + misalignment, { 0 }, { 0 } };
+	assert_non_null(array->host);
+	ok(bs_buffer_alloc(device, array->offset + bytes + FENCE_BYTES, &array->whole));
+	ok(bs_fill(device, array->whole, &fence, 1));
+	ok(bs_buffer_view(device, array->whole, array->offset, bytes, &array->view));
+	return array;
+}
+
+static struct array *send(struct array *array)
+{
+	ok(bs_upload(device, array->view, 0, array->host, array->bytes));
+	return array;
+}
+
+static struct array *floats(size_t count, float centre, float radius)
+{
+	struct array *array = new_array(count * sizeof(float), 0);
+
+	draw_floats(&stream, array->host, count, centre, radius);
+	return send(array);
+}
+
+static void *fetch(const struct array *array)
+{
+	uint8_t *bytes = test_malloc(array->whole.size);
+
+	ok(bs_download(device, bytes, array->whole, 0, array->whole.size));
+	for (size_t i = 0; i < FENCE_BYTES; i++)
+		if (bytes[array->offset - 1 - i] != FENCE ||
+		    bytes[array->offset + array->bytes + i] != FENCE)
+			fail_msg("%s: a write outside buffer %td", shape, array - arrays);
+	return memmove(bytes, bytes + array->offset, array->bytes);
+}
+
+static void expect_floats(const struct array *array)
+{
+	float *actual = fetch(array), *expected = array->host;
+	struct comparison result = compare_floats(actual, expected, array->bytes / sizeof(float));
+
+	if (result.mismatches)
+		fail_msg("%s: %zu of %zu wrong in buffer %td; [%zu] is %.9g, not %.9g", shape,
+			 result.mismatches, result.count, array - arrays, result.first,
+			 actual[result.first], expected[result.first]);
+	test_free(actual);
+}
+
+static void expect_exact(const struct array *array)
+{
+	void *actual = fetch(array);
+
+	if (memcmp(actual, array->host, array->bytes) != 0)
+		fail_msg("%s: buffer %td differs", shape, array - arrays);
+	test_free(actual);
+}
+
+/* Inputs are scaled to give outputs near 1, the size that the absolute tolerance is meant for. */
+static void check_matvec(int rows, int blocks, int padding, int misalignment, float d)
+{
+	int cols = blocks * Q3K_WEIGHTS, stride = blocks * Q3K_BYTES + padding;
+	struct array *w, *x, *out;
+	uint8_t *bytes;
+
+	begin("%d x %d, stride %d, at +%d, d %g", rows, cols, stride, misalignment, d);
+	w = new_array((size_t)rows * stride - padding, misalignment);
+	bytes = w->host;
+	for (size_t i = 0; i < w->bytes; i++)
+		bytes[i] = (uint8_t)draw(&stream);
+	for (int i = 0; i < rows * blocks; i++) {
+		uint16_t half = ref_float_to_half(d * draw_signed(&stream));
+
+		memcpy(bytes + i / blocks * stride + i % blocks * Q3K_BYTES + Q3K_D, &half, 2);
+	}
+	send(w);
+	x = floats(cols, 0, 1 / (20 * d * sqrtf(cols)));
+	out = floats(rows, 9, 1);
+
+	launched(fc_die_matvec_q3k(die, w->view, x->view, out->view, rows, cols, stride));
+	ref_matvec_q3k(w->host, x->host, out->host, rows, cols, stride);
+	expect_floats(out);
+}
+
+TEST(matvec_takes_any_number_of_rows_and_blocks)
+{
+	static const int shapes[][2] = { { 1, 1 }, { 3, 2 },  { 5, 3 },	 { 131, 1 }, { 33, 4 },
+					 { 7, 5 }, { 17, 8 }, { 18, 9 }, { 2, 57 },  { 515, 2 } };
+
+	for (size_t i = 0; i < COUNT(shapes); i++)
+		check_matvec(shapes[i][0], shapes[i][1], 0, 0, 0.02f);
+}
+
+TEST(matvec_takes_padded_rows_at_any_even_address)
+{
+	check_matvec(9, 3, 2, 0, 0.02f);
+	check_matvec(9, 2, 6, 2, 0.02f);
+	check_matvec(6, 1, 1000, 14, 0.02f);
+}
+
+TEST(matvec_takes_subnormal_and_huge_block_scales)
+{
+	check_matvec(8, 2, 0, 0, 3e-5f);
+	check_matvec(8, 2, 0, 0, 60000);
+}
+
+static void check_rope(int n_heads, int head_dim, int rope_dim, int pos, float theta)
+{
+	struct array *data;
+
+	begin("%d x %d, R %d, pos %d, theta %g", n_heads, head_dim, rope_dim, pos, theta);
+	data = floats(n_heads * head_dim, 0, 1);
+	launched(
+		fc_die_rope_neox_partial(die, data->view, n_heads, head_dim, rope_dim, pos, theta));
+	ref_rope_neox_partial(data->host, n_heads, head_dim, rope_dim, pos, theta);
+	(pos ? expect_floats : expect_exact)(data);
+}
+
+TEST(rope_takes_any_heads)
+{
+	check_rope(1, 2, 0, 3, 1e4f);
+	check_rope(3, 7, 6, 11, 1e4f);
+	check_rope(5, 80, 0, 17, 1e6f);
+	check_rope(67, 33, 2, 5, 1);
+	check_rope(2, 2500, 2402, 999, 5e5f);
+}
+
+TEST(rope_is_exact_at_position_0)
+{
+	check_rope(4, 96, 64, 0, 1e7f);
+}
+
+TEST(rope_is_accurate_at_far_positions)
+{
+	static const int positions[] = { -77, 4095, 262143, 16777217, INT_MAX };
+
+	for (size_t i = 0; i < COUNT(positions); i++)
+		check_rope(3, 256, 64, positions[i], 1e7f);
+}
+
+static const int head_shapes[][2] = {
+	{ 1, 1 },   { 3, 3 },	{ 5, 4 },    { 2, 31 },	  { 9, 33 },
+	{ 4, 128 }, { 7, 132 }, { 1, 4099 }, { 130, 20 }, { 2, 8192 }
+};
+
+static void check_qk_norm(int n_heads, int size, bool weighted, float radius)
+{
+	struct array *data, *weight;
+
+	begin("%d x %d, weighted %d, radius %g", n_heads, size, weighted, radius);
+	data = floats(n_heads * size, 0, radius);
+	weight = weighted ? floats(size, 1, 0.5f) : &(struct array){ 0 };
+	launched(fc_die_qk_rms_norm(die, data->view, weight->view, n_heads, size, 1e-6f));
+	ref_qk_rms_norm(data->host, weight->host, n_heads, size, 1e-6f);
+	expect_floats(data);
+}
+
+TEST(qk_norm_takes_any_heads_with_or_without_weights)
+{
+	for (size_t i = 0; i < COUNT(head_shapes); i++) {
+		check_qk_norm(head_shapes[i][0], head_shapes[i][1], true, 1);
+		check_qk_norm(head_shapes[i][0], head_shapes[i][1], false, 1);
+	}
+}
+
+TEST(qk_norm_takes_zero_tiny_and_large_heads)
+{
+	check_qk_norm(2, 64, true, 0);
+	check_qk_norm(2, 64, true, 1e-3f);
+	check_qk_norm(2, 64, true, 1e12f);
+}
+
+enum destination {
+	SEPARATE,
+	FIRST_INPUT,
+	SECOND_INPUT
+};
+
+static void check_gated_norm(int n_heads, int size, float z_radius, enum destination to)
+{
+	struct array *y, *weight, *z, *out;
+
+	begin("%d x %d, z to %g, destination %d", n_heads, size, z_radius, to);
+	y = floats(n_heads * size, 0, 1);
+	weight = floats(size, 1, 0.5f);
+	z = floats(n_heads * size, 0, z_radius);
+	out = to == FIRST_INPUT ? y : to == SECOND_INPUT ? z : floats(n_heads * size, 9, 1);
+	launched(fc_die_ssm_gated_norm(die, y->view, weight->view, z->view, out->view, n_heads,
+				       size, 1e-3f));
+	ref_ssm_gated_norm(y->host, weight->host, z->host, out->host, n_heads, size, 1e-3f);
+	expect_floats(out);
+}
+
+TEST(gated_norm_takes_any_heads)
+{
+	for (size_t i = 0; i < COUNT(head_shapes); i++)
+		check_gated_norm(head_shapes[i][0], head_shapes[i][1], 3, SEPARATE);
+}
+
+TEST(gated_norm_saturates_without_nan)
+{
+	check_gated_norm(3, 100, 500, SEPARATE);
+}
+
+TEST(gated_norm_works_in_place)
+{
+	check_gated_norm(3, 260, 3, FIRST_INPUT);
+	check_gated_norm(3, 77, 3, SECOND_INPUT);
+}
+
+/* Logits take one of "levels" values, so two are either tied or well apart. */
+static struct array *logits_of(int n, int levels, float lowest, float step)
+{
+	struct array *array;
+
+	begin("%d logits of %d levels from %g by %g", n, levels, lowest, step);
+	array = new_array(n * sizeof(float), 0);
+	for (int i = 0; i < n; i++)
+		((float *)array->host)[i] = lowest + step * (float)(draw(&stream) % levels);
+	return array;
+}
+
+static void check_router(struct array *logits, int k, float scale)
+{
+	struct array *indices = floats(k, 9, 1), *weights = floats(k, 9, 1);
+	int n = logits->bytes / sizeof(float);
+
+	launched(fc_die_moe_router_topk(die, send(logits)->view, indices->view, weights->view, n, k,
+					scale));
+	ref_moe_router_topk(logits->host, indices->host, weights->host, n, k, scale);
+	expect_floats(logits);
+	expect_exact(indices);
+	expect_floats(weights);
+}
+
+TEST(router_takes_any_experts_and_k)
+{
+	static const int shapes[][2] = { { 1, 1 },  { 2, 2 },	{ 31, 5 },    { 32, 32 },
+					 { 33, 1 }, { 257, 9 }, { 1000, 32 }, { 20011, 31 } };
+
+	for (size_t i = 0; i < COUNT(shapes); i++)
+		check_router(logits_of(shapes[i][0], 8000, -4, 1e-3f), shapes[i][1], 2.5f);
+}
+
+TEST(router_breaks_ties_by_lowest_index)
+{
+	check_router(logits_of(300, 1, 0, 0), 32, 1);
+	check_router(logits_of(300, 20, -3, 0.25f), 32, 1);
+}
+
+TEST(router_takes_extreme_and_masked_logits)
+{
+	struct array *logits;
+
+	check_router(logits_of(100, 50, 1e4f, 0.5f), 8, 1);
+	check_router(logits_of(100, 50, -1e4f, 0.5f), 8, 1);
+	check_router(logits_of(100, 50, 0, 200), 8, 1);
+
+	logits = logits_of(70, 1, -INFINITY, 0);
+	((float *)logits->host)[69] = 1;
+	((float *)logits->host)[37] = -2;
+	check_router(logits, 4, 1);
+}
+
+/* The indices go on to address experts' weights. */
+TEST(router_gives_distinct_indices_in_range_even_for_nan)
+{
+	struct array *logits = logits_of(40, 10, 0, 1);
+	struct array *indices = floats(32, 9, 1), *weights = floats(32, 9, 1);
+	uint64_t seen = 0;
+	int32_t *actual;
+
+	((float *)logits->host)[17] = NAN;
+	launched(fc_die_moe_router_topk(die, send(logits)->view, indices->view, weights->view, 40,
+					32, 1));
+	actual = fetch(indices);
+	for (int i = 0; i < 32; i++) {
+		assert_in_range(actual[i], 0, 39);
+		seen |= UINT64_C(1) << actual[i];
+	}
+	assert_int_equal(__builtin_popcountll(seen), 32);
+	test_free(actual);
+}
+
+static void check_gate(int n, float logit)
+{
+	struct array *out;
+
+	begin("%d elements, logit %g", n, logit);
+	out = floats(n, 0, 10);
+	launched(fc_die_moe_shared_gate(die, out->view, logit, n));
+	ref_moe_shared_gate(out->host, logit, n);
+	expect_floats(out);
+}
+
+TEST(shared_gate_takes_any_length_and_logit)
+{
+	static const int lengths[] = { 1, 2, 3, 4, 5, 511, 512, 513, 70001 };
+	static const float logits[] = { 0, -12, 88.5f, -88.5f, 1e30f, -INFINITY };
+
+	for (size_t i = 0; i < COUNT(lengths); i++)
+		check_gate(lengths[i], 0.7f);
+	for (size_t i = 0; i < COUNT(logits); i++)
+		check_gate(10, logits[i]);
+}
+
+static void check_recurrence(int n_heads, int size, int steps)
+{
+	struct array *state, *q, *k, *v, *g, *beta, *y;
+	float unit = 1.7f / sqrtf(size);
+	int rows = n_heads * size;
+
+	begin("%d x %d, %d steps", n_heads, size, steps);
+	state = floats((size_t)rows * size, 0, 0.5f);
+	q = floats(rows, 0, unit);
+	k = floats(rows, 0, unit);
+	v = floats(rows, 0, 1);
+	g = floats(n_heads, -0.3f, 0.3f);
+	beta = floats(n_heads, 0.5f, 0.5f);
+	y = floats(rows, 9, 1);
+	for (int step = 0; step < steps; step++) {
+		launched(fc_die_ssm_recurrence(die, state->view, q->view, k->view, v->view, g->view,
+					       beta->view, y->view, n_heads, size, 0.3f));
+		ref_ssm_recurrence(state->host, q->host, k->host, v->host, g->host, beta->host,
+				   y->host, n_heads, size, 0.3f);
+	}
+	expect_floats(state);
+	expect_floats(y);
+}
+
+TEST(recurrence_takes_any_heads)
+{
+	static const int shapes[][2] = { { 1, 1 },   { 3, 3 },	 { 5, 4 },   { 37, 7 },
+					 { 3, 36 },  { 2, 100 }, { 1, 127 }, { 3, 128 },
+					 { 2, 132 }, { 1, 257 }, { 1, 1028 } };
+
+	for (size_t i = 0; i < COUNT(shapes); i++)
+		check_recurrence(shapes[i][0], shapes[i][1], 1);
+}
+
+TEST(recurrence_carries_its_state)
+{
+	check_recurrence(3, 20, 16);
+}
+
+static void check_conv(int channels, int width, int steps, enum destination to)
+{
+	struct array *input, *weight, *state, *out;
+
+	begin("%d x %d, %d steps, destination %d", channels, width, steps, to);
+	input = floats(channels, 0, 1);
+	weight = floats(channels * width, 0, 1);
+	state = width > 1 ? floats(channels * (width - 1), 0, 1) : &(struct array){ 0 };
+	out = to == FIRST_INPUT ? input : floats(channels, 9, 1);
+	for (int step = 0; step < steps; step++) {
+		draw_floats(&stream, input->host, channels, 0, 1);
+		launched(fc_die_ssm_conv1d_silu(die, send(input)->view, weight->view, state->view,
+						out->view, channels, width));
+		ref_ssm_conv1d_silu(input->host, weight->host, state->host, out->host, channels,
+				    width);
+	}
+	expect_floats(out);
+	if (width > 1)
+		expect_exact(state);
+}
+
+TEST(conv_takes_any_channels_and_width)
+{
+	static const int shapes[][2] = { { 1, 1 },   { 130, 1 }, { 5, 2 },  { 127, 3 }, { 1, 4 },
+					 { 129, 4 }, { 300, 5 }, { 33, 8 }, { 3, 70 } };
+
+	for (size_t i = 0; i < COUNT(shapes); i++)
+		check_conv(shapes[i][0], shapes[i][1], 1, SEPARATE);
+}
+
+TEST(conv_carries_its_state_and_works_in_place)
+{
+	check_conv(50, 4, 6, FIRST_INPUT);
+	check_conv(50, 6, 3, FIRST_INPUT);
+}
+
+int test_kernels(fc_die *open_die)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(matvec_takes_any_number_of_rows_and_blocks),
+		cmocka_unit_test(matvec_takes_padded_rows_at_any_even_address),
+		cmocka_unit_test(matvec_takes_subnormal_and_huge_block_scales),
+		cmocka_unit_test(rope_takes_any_heads),
+		cmocka_unit_test(rope_is_exact_at_position_0),
+		cmocka_unit_test(rope_is_accurate_at_far_positions),
+		cmocka_unit_test(qk_norm_takes_any_heads_with_or_without_weights),
+		cmocka_unit_test(qk_norm_takes_zero_tiny_and_large_heads),
+		cmocka_unit_test(gated_norm_takes_any_heads),
+		cmocka_unit_test(gated_norm_saturates_without_nan),
+		cmocka_unit_test(gated_norm_works_in_place),
+		cmocka_unit_test(router_takes_any_experts_and_k),
+		cmocka_unit_test(router_breaks_ties_by_lowest_index),
+		cmocka_unit_test(router_takes_extreme_and_masked_logits),
+		cmocka_unit_test(router_gives_distinct_indices_in_range_even_for_nan),
+		cmocka_unit_test(shared_gate_takes_any_length_and_logit),
+		cmocka_unit_test(recurrence_takes_any_heads),
+		cmocka_unit_test(recurrence_carries_its_state),
+		cmocka_unit_test(conv_takes_any_channels_and_width),
+		cmocka_unit_test(conv_carries_its_state_and_works_in_place),
+	};
+
+	die = open_die;
+	device = fc_die_device(die);
+	return cmocka_run_group_tests_name("kernels", tests, NULL, free_arrays);
+}
