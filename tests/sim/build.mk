@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: MIT
+
+SIM := $(B)/tests/sim
+
+TEST_KERNELS += tests/sim/kernels/basic.cu tests/sim/kernels/probes.cu
+
+# Host builds of kernels. The sanitizer flags only make clang call the engine's own hooks:
+# access.c before each load and store, sim_tick in each basic block, sim_trap where the host
+# would raise a signal. Vectorising would merge accesses, and so hide their alignment.
+SIM_KERNEL_FLAGS := -std=c++17 -O2 -g -fPIC -fvisibility=hidden -nostdinc -fno-exceptions \
+	-fno-rtti -fno-strict-aliasing -fno-math-errno -fno-vectorize -fno-slp-vectorize \
+	-fsanitize=kernel-address,integer-divide-by-zero -fsanitize-trap=integer-divide-by-zero \
+	-ftrap-function=sim_trap -fsanitize-coverage=trace-pc,bb \
+	$(addprefix -mllvm -asan-,instrumentation-with-call-threshold=0 stack=0 globals=0 \
+		opt-same-temp=0 memory-access-callback-prefix=sim_) \
+	-Itests/sim/engine/include -Iparity/kernels -I.
+
+SIM_KERNEL_RENAMES := $(addprefix --redefine-sym=,__sanitizer_cov_trace_pc=sim_tick \
+	__asan_handle_no_return=sim_no_return $(foreach f,memcpy memmove memset,$(f)=sim_$(f)))
+
+$(SIM)/modules/%.cpp: $(B)/ptx/%.ptx tests/sim/engine/gen-module.sh
+	$(call step,GEN)
+	$(Q)tests/sim/engine/gen-module.sh $*.cu $< >$@
+
+# Two modules may define the same name, so an object keeps no global symbol.
+$(SIM)/modules/%.o: $(SIM)/modules/%.cpp tests/sim/engine/kernel.h \
+		$(wildcard tests/sim/engine/include/*.h)
+	$(call step,HOSTCU)
+	$(Q)$(CLANG) $(SIM_KERNEL_FLAGS) -c -o $@ $<
+	$(Q)objcopy $(SIM_KERNEL_RENAMES) --localize-hidden --remove-section=.group $@
+
+SIM_ENGINE := $(call objects,$(wildcard tests/sim/engine/*.c) tests/sim/ranges.c)
+SIM_API    := $(call objects,$(filter-out tests/sim/libcuda/transport_%, \
+	$(wildcard tests/sim/libcuda/*.c)) tests/sim/ranges.c)
+
+# Expanded late, so that a build.mk which is read after this one can add to TEST_KERNELS.
+SIM_MODULES = $(patsubst %.cu,$(SIM)/modules/%.o,$(sort $(PARITY_KERNELS) $(TEST_KERNELS)))
+.SECONDEXPANSION:
+
+# These run on the stacks of fibers, which ASan does not know.
+$(call objects,tests/sim/engine/grid.c tests/sim/engine/access.c): \
+	private SANITIZERS += -fno-sanitize=address
+
+SIM_SHARED  := -shared -Wl,-z,defs,-z,nodelete,-Bsymbolic -lm
+SIM_LIBCUDA := $(SIM_SHARED) -Wl,-soname,libcuda.so.1,--version-script=tests/sim/libcuda/exports.map
+
+$(SIM)/libsimengine.so: private LIBS = $(SIM_SHARED) -Wl,--version-script=tests/sim/engine/exports.map
+$(SIM)/libsimengine.so: $(SIM_ENGINE) $$(SIM_MODULES)
+	$(link)
+
+$(SIM)/host/libcuda.so.1 $(SIM)/guest/libcuda.so.1: private LIBS = $(SIM_LIBCUDA)
+$(SIM)/host/libcuda.so.1: $(SIM_API) $(call objects,tests/sim/libcuda/transport_host.c) \
+		$(SIM_ENGINE) $$(SIM_MODULES)
+	$(link)
+$(SIM)/guest/libcuda.so.1: $(SIM_API) $(call objects,tests/sim/libcuda/transport_guest.c)
+	$(link)
+
+$(B)/tests/plain-cuda: private LIBS = $(SIM)/guest/libcuda.so.1
+$(B)/tests/plain-cuda: $(call objects,tests/sim/plain-cuda.c) \
+		$(call ptx_objects,tests/sim/kernels/basic.cu) $(SIM)/guest/libcuda.so.1
+	$(link)
+
+$(B)/tests/ptx/basic.ptx: $(B)/ptx/tests/sim/kernels/basic.ptx
+	$(call step,COPY)
+	$(Q)cp $< $@
+
+TEST_FILES += $(SIM)/libsimengine.so $(SIM)/host/libcuda.so.1 $(SIM)/guest/libcuda.so.1 \
+	$(B)/tests/plain-cuda $(B)/tests/ptx/basic.ptx

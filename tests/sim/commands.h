@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: MIT */
+/* What libcuda puts in a channel's ring and mailbox. Addresses are the GPU's unless named bus. */
+#ifndef SIM_COMMANDS_H
+#define SIM_COMMANDS_H
+
+#include <ctype.h>
+#include <stdint.h>
+#include <string.h>
+
+#include "tests/sim/cuda_api.h"
+#include "tests/sim/engine/kernel.h"
+#include "tests/sim/protocol.h"
+
+#define SIM_MAX_THREADS	   1024
+#define SIM_MAX_SHARED	   49152
+#define SIM_MAX_ARG_BYTES  4096
+#define SIM_MAX_NAME_BYTES 256
+
+enum sim_op {
+	SIM_OP_NOP = 1,
+	SIM_OP_COPY,
+	SIM_OP_FILL,
+	SIM_OP_LAUNCH,
+	SIM_OP_TIMESTAMP, /* stores 64 bits of nanoseconds */
+	SIM_OP_RELEASE,	  /* frees VRAM, or unmaps host memory */
+};
+
+struct sim_launch {
+	uint32_t module, kernel;
+	uint32_t grid[3], block[3];
+	uint32_t shared_bytes;
+};
+
+/* The ring is a stream of bytes that wraps. Each command is followed by its arguments. */
+struct sim_command {
+	uint32_t op;
+	uint32_t arg_bytes;
+	union {
+		struct {
+			uint64_t to, from, size;
+			uint32_t pattern; /* a fill repeats these four bytes */
+		};
+		struct sim_launch launch;
+	};
+};
+
+struct sim_signature {
+	uint32_t max_threads;
+	uint32_t shared_bytes; /* static */
+	uint32_t arg_bytes;
+	uint32_t n_params;
+	struct {
+		uint16_t offset, size;
+	} params[SIM_MAX_PARAMS];
+};
+
+enum sim_request_op {
+	SIM_REQUEST_ALLOC = 1, /* size -> address */
+	SIM_REQUEST_MAP,       /* bus_table, size -> address */
+	SIM_REQUEST_FREE_VRAM, /* -> size */
+	SIM_REQUEST_MODULE,    /* hash -> module */
+	SIM_REQUEST_KERNEL,    /* module, name -> kernel, signature */
+};
+
+/* The engine answers in place. */
+struct sim_request {
+	uint32_t op;
+	uint32_t result;
+	uint64_t address, size, bus_table, hash;
+	uint32_t module, kernel;
+	char name[SIM_MAX_NAME_BYTES];
+	struct sim_signature signature;
+};
+
+/* FNV-1a. White space at the end is left out, since ways of embedding a file differ there. */
+static inline uint64_t sim_hash_ptx(const char *ptx)
+{
+	uint64_t hash = 0xcbf29ce484222325;
+	size_t size = strlen(ptx);
+
+	while (size && isspace((unsigned char)ptx[size - 1]))
+		size--;
+	for (size_t i = 0; i < size; i++)
+		hash = (hash ^ (unsigned char)ptx[i]) * 0x100000001b3;
+	return hash;
+}
+
+#endif
