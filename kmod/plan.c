@@ -16,8 +16,8 @@
 #include "plan_private.h"
 
 /* Steps of the search: for the best packing, and for one that is as good as a known one. */
-#define BEST_BUDGET  4000000
-#define AGAIN_BUDGET 250000
+#define BEST_BUDGET  1000000
+#define AGAIN_BUDGET 100000
 
 struct wishes {
 	__u32 keep;

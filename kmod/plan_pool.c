@@ -10,7 +10,7 @@
 
 #include "plan_private.h"
 
-#define HOME_BUDGET 500000
+#define HOME_BUDGET 150000
 
 /* What a die asks of the pool. */
 struct request {

@@ -1,0 +1,552 @@
+// SPDX-License-Identifier: MIT
+/* The planner and the pool, on boards built by hand. Every plan also goes through the checker. */
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "boards.h"
+#include "check.h"
+
+#define TOP_SLOT 0xc00000000ULL
+#define ROOT	 PLAN_NONE
+
+static struct plan_board board;
+static struct plan plan;
+static struct plan_scratch *scratch;
+
+static void check(void)
+{
+	const char *complaint = check_plan(&board, &plan);
+
+	if (complaint)
+		fail_msg("%s", complaint);
+}
+
+/* One letter for each die: Fixed, shrUnk, Swapped or none; small letters for kept dies. */
+static void expect_plan(const char *expected)
+{
+	char placements[PLAN_MAX_DIES + 1] = "";
+
+	assert_int_equal(plan_make(&board, &plan, scratch), PLAN_OK);
+	check();
+	for (unsigned int d = 0; d < board.n_dies; d++)
+		placements[d] = (plan.dies[d].kept ? "-fus" : "-FUS")[plan.dies[d].placement];
+	assert_string_equal(placements, expected);
+	assert_true(plan.exhaustive);
+}
+
+static void expect_reason(enum plan_reason reason)
+{
+	expect_plan("-");
+	assert_int_equal(plan.dies[0].reason, reason);
+	assert_in_range(strlen(plan_reason_text(reason)), 20, BAR_SWAP_REASON_LEN - 1);
+}
+
+static void expect_error(enum plan_error error)
+{
+	assert_int_equal(plan_make(&board, &plan, scratch), error);
+	assert_in_range(strlen(plan_error_text(error)), 20, BAR_SWAP_REASON_LEN - 1);
+}
+
+static uint64_t bar1(unsigned int die)
+{
+	return plan.dies[die].bar[PLAN_BAR1].base;
+}
+
+/* K80s, with a 64-bit window from @base to 64 GiB. */
+static void rig(unsigned int cards, uint64_t base)
+{
+	board_init(&board);
+	board_add_window(&board, base, 64 * GIB);
+	while (cards--)
+		board_add_k80(&board, ROOT);
+}
+
+static void default_rig(void)
+{
+	rig(8, 0x880000000);
+}
+
+static void set_low_space(uint64_t size)
+{
+	board.windows[0].range.size = size;
+}
+
+static int add_plain_card(int parent, uint64_t bar1_size)
+{
+	int die = board_add_die(&board, board_add_bridge(&board, parent), bar1_size);
+
+	board.dies[die].shrunk_size = 0;
+	return die;
+}
+
+static bool wake(unsigned int die)
+{
+	bool fits = plan_pool_take(&board, &plan, scratch, die);
+
+	check();
+	return fits;
+}
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
+TEST(the_rig_swaps_through_the_top_slot)
+{
+	default_rig();
+	expect_plan("SSSSSSSSSSSSSSSS");
+	assert_int_equal(plan.n_slots, 1);
+	assert_int_equal(plan.slots[0].range.base, TOP_SLOT);
+	for (unsigned int b = 0; b < board.n_bridges; b++)
+		assert_int_equal(plan.bridges[b].gate, b % 4 != 1); /* all but the upstream ports */
+}
+
+TEST(a_spare_slot_is_left_unused)
+{
+	rig(8, 32 * GIB);
+	expect_plan("SSSSSSSSSSSSSSSS");
+	assert_int_equal(plan.n_slots, 1);
+	assert_int_equal(bar1(0), TOP_SLOT);
+}
+
+TEST(room_for_three_fixes_one_card)
+{
+	rig(8, 16 * GIB);
+	expect_plan("FFSSSSSSSSSSSSSS");
+	assert_int_equal(bar1(2), TOP_SLOT);
+}
+
+TEST(thirty_two_dies_use_all_the_room)
+{
+	rig(16, 16 * GIB);
+	board.address_bits = 46;
+	board.windows[1].range.size = 16 * GIB * 20;
+	set_low_space(2 * GIB);
+	expect_plan("FFFFFFFFFFFFFFFFFFSSSSSSSSSSSSSS");
+}
+
+TEST(fixed_is_preferred_to_shrunk)
+{
+	rig(1, 32 * GIB);
+	board.options.shrink = true;
+	expect_plan("FF");
+}
+
+TEST(shrunk_dies_stay_in_the_top_slot)
+{
+	rig(8, 16 * GIB);
+	board.options.shrink = true;
+	expect_plan("UUUUUUUUUUUUUUUU");
+	assert_int_equal(plan.max_live, 16);
+	for (unsigned int d = 0; d < 16; d++)
+		assert_true(bar1(d) >= TOP_SLOT && !plan.dies[d].bar3_high);
+}
+
+TEST(one_failed_strap_gets_the_whole_slot)
+{
+	default_rig();
+	board.options.shrink = true;
+	board.dies[5].strap_failed = true;
+	expect_plan("UUUUUFUUUUUUUUUU");
+}
+
+TEST(two_failed_straps_swap_both_their_cards)
+{
+	default_rig();
+	board.options.shrink = true;
+	board.dies[2].strap_failed = board.dies[9].strap_failed = true;
+	expect_plan("UUSSUUUUSSUUUUUU");
+}
+
+TEST(fixed_shrunk_and_swapped_dies_share_a_board)
+{
+	rig(3, 30 * GIB);
+	board.options.shrink = true;
+	board.dies[0].strap_failed = board.dies[1].strap_failed = true;
+	add_plain_card(ROOT, 16 * GIB);
+	expect_plan("SSUUUUF");
+}
+
+TEST(cards_without_a_switch_swap_at_their_root_ports)
+{
+	rig(0, 32 * GIB);
+	add_plain_card(ROOT, 16 * GIB);
+	add_plain_card(ROOT, 32 * GIB);
+	expect_plan("SS");
+	assert_int_equal(plan.slots[0].range.size, 32 * GIB);
+	assert_true(plan.bridges[0].gate && plan.bridges[1].gate);
+}
+
+TEST(a_32_gib_bar_fits_where_linux_wants_48)
+{
+	rig(0, 0x41f600000);
+	set_low_space(16 * MIB);
+	add_plain_card(ROOT, 32 * GIB);
+	expect_plan("F");
+	assert_int_equal(bar1(0), 32 * GIB);
+	assert_int_equal(plan.dies[0].bar[PLAN_BAR3].base, 32 * GIB - 32 * MIB);
+	assert_int_equal(plan.bridges[0].pref.size, 32 * GIB + 32 * MIB);
+}
+
+TEST(a_shared_switch_keeps_its_other_device)
+{
+	int upstream;
+
+	rig(0, 0x880000000);
+	upstream = board_add_bridge(&board, board_add_bridge(&board, ROOT));
+	board_add_busy(&board, upstream, 0x880000000, 8 * MIB);
+	board_add_busy(&board, upstream, 2 * GIB + 512 * MIB, MIB);
+	for (int card = 0; card < 3; card++)
+		board_add_k80(&board, upstream);
+	expect_plan("SSSSSS");
+	assert_int_equal(plan.bridges[upstream].slot, PLAN_NONE);
+	assert_int_equal(plan.max_live, 6);
+}
+
+TEST(two_switches_that_cannot_close_get_a_slot_each)
+{
+	rig(0, 30 * GIB);
+	for (uint64_t i = 0; i < 2; i++) {
+		int upstream = board_add_bridge(&board, board_add_bridge(&board, ROOT));
+
+		board_add_busy(&board, upstream, i ? 64 * GIB : 31 * GIB, MIB);
+		board_add_k80(&board, upstream);
+	}
+	board.address_bits = 37;
+	board.windows[1].range.size += GIB;
+	expect_plan("SSSS");
+	assert_int_equal(plan.n_slots, 2);
+}
+
+TEST(each_root_bus_uses_its_own_windows)
+{
+	rig(2, TOP_SLOT);
+	board_add_window(&board, 3 * GIB, 3 * GIB + 128 * MIB);
+	board_add_window(&board, 16 * GIB, 32 * GIB);
+	board.windows[2].root = board.windows[3].root = 7;
+	board.dies[2].root = board.dies[3].root = 7;
+	expect_plan("SSSS");
+	assert_int_equal(bar1(2), 16 * GIB);
+}
+
+TEST(no_die_is_behind_a_fourth_gate)
+{
+	int bus = ROOT;
+
+	rig(0, TOP_SLOT);
+	for (int level = 0; level < 4; level++) {
+		add_plain_card(bus, 16 * GIB);
+		bus = board_add_bridge(&board, bus);
+	}
+	board_add_die(&board, bus, 16 * GIB);
+	expect_plan("-SSSS");
+}
+
+TEST(dies_on_one_bus_cannot_swap)
+{
+	rig(0, TOP_SLOT);
+	board_add_die(&board, ROOT, 16 * GIB);
+	board_add_die(&board, ROOT, 16 * GIB);
+	expect_plan("F-");
+	assert_int_equal(plan.dies[1].reason, PLAN_REASON_CROWDED);
+}
+
+static void give_slot_to_die_0(void)
+{
+	default_rig();
+	board_assign(&board, 0, 2 * GIB, TOP_SLOT, TOP_SLOT - 32 * MIB);
+}
+
+TEST(a_die_that_has_the_slot_gives_it_up)
+{
+	give_slot_to_die_0();
+	expect_plan("SSSSSSSSSSSSSSSS");
+}
+
+TEST(a_die_that_has_the_slot_keeps_it_if_the_rest_can_shrink)
+{
+	give_slot_to_die_0();
+	board.options.shrink = true;
+	expect_plan("fUUUUUUUUUUUUUUU");
+}
+
+TEST(a_die_in_use_never_moves)
+{
+	give_slot_to_die_0();
+	board.dies[0].in_use = true;
+	expect_plan("f---------------");
+	assert_int_equal(plan.dies[1].reason, PLAN_REASON_CROWDED);
+}
+
+TEST(a_working_board_is_left_as_it_is)
+{
+	rig(0, 16 * GIB);
+	board_assign(&board, add_plain_card(ROOT, 16 * GIB), 2 * GIB, 16 * GIB, 32 * GIB);
+	board.bridges[0].pref.size = 24 * GIB;
+	expect_plan("f");
+	assert_true(plan.bridges[0].kept);
+	plan_pool_give(&board, &plan, 0);
+	assert_true(plan.dies[0].has_share);
+}
+
+TEST(an_address_that_no_bridge_forwards_does_not_count)
+{
+	rig(0, 16 * GIB);
+	board_assign(&board, add_plain_card(ROOT, 16 * GIB), 2 * GIB, 16 * GIB, 32 * GIB);
+	board.bridges[0].pref.size = 0;
+	expect_plan("F");
+}
+
+TEST(a_new_plan_fits_around_live_shrunk_dies)
+{
+	default_rig();
+	board.options.shrink = true;
+	board.dies[0].shrunk = board.dies[0].in_use = true;
+	board_assign(&board, 0, 2 * GIB + 32 * MIB, 0x880000000, 2 * GIB);
+	board.dies[14].strap_failed = board.dies[15].strap_failed = true;
+	expect_plan("uUUUUUUUUUUUUUSS");
+}
+
+TEST(a_named_slot_is_the_only_one_used)
+{
+	rig(8, 16 * GIB);
+	board.options.slots[board.options.n_slots++] = 32 * GIB;
+	expect_plan("SSSSSSSSSSSSSSSS");
+	assert_int_equal(bar1(0), 32 * GIB);
+}
+
+TEST(two_named_slots_get_half_of_the_dies_each)
+{
+	rig(8, 16 * GIB);
+	board.options = (struct plan_options){ .n_slots = 2, .slots = { 16 * GIB, TOP_SLOT } };
+	expect_plan("SSSSSSSSSSSSSSSS");
+	assert_int_equal(plan.slots[0].dies, 0x00ff);
+	assert_int_equal(plan.slots[1].dies, 0xff00);
+}
+
+TEST(a_bad_slot_is_refused)
+{
+	default_rig();
+	board.options.n_slots = 1;
+	board.options.slots[0] = TOP_SLOT + GIB;
+	expect_error(PLAN_ERROR_SLOT_UNALIGNED);
+	board.options.slots[0] = 32 * GIB;
+	expect_error(PLAN_ERROR_SLOT_OUTSIDE);
+	board.options.slots[0] = -16 * GIB;
+	expect_error(PLAN_ERROR_SLOT_OUTSIDE);
+	board.options.slots[0] = TOP_SLOT;
+	board_add_busy(&board, ROOT, TOP_SLOT + GIB, 4096);
+	expect_error(PLAN_ERROR_SLOT_BUSY);
+}
+
+TEST(a_missing_window_is_used_only_when_named)
+{
+	board_init(&board);
+	add_plain_card(ROOT, 16 * GIB);
+	expect_reason(PLAN_REASON_NO_WINDOW);
+	board.options.window = (struct plan_range){ 16 * GIB, 48 * GIB };
+	expect_plan("F");
+	assert_int_equal(bar1(0), TOP_SLOT);
+}
+
+TEST(a_bad_window_is_refused)
+{
+	default_rig();
+	board.options.window = (struct plan_range){ 8 * GIB, 16 * GIB };
+	expect_error(PLAN_ERROR_WINDOW_IN_RAM);
+	board.options.window = (struct plan_range){ 64 * GIB, 16 * GIB };
+	expect_error(PLAN_ERROR_WINDOW_TOO_HIGH);
+	board.options.window = (struct plan_range){ 32 * GIB, 16 * GIB };
+	expect_error(PLAN_ERROR_WINDOW_OVERLAPS);
+}
+
+TEST(a_malformed_board_is_refused)
+{
+	default_rig();
+	board.dies[3].bar[PLAN_BAR1].size = 0;
+	expect_error(PLAN_ERROR_BAR);
+	board.windows[1].range.size = ~0ULL;
+	expect_error(PLAN_ERROR_RANGE);
+	board.bridges[1].parent = 2;
+	expect_error(PLAN_ERROR_TREE);
+	board.n_dies = PLAN_MAX_DIES + 1;
+	expect_error(PLAN_ERROR_LIMITS);
+}
+
+TEST(each_obstacle_has_its_reason)
+{
+	rig(0, 33 * GIB);
+	add_plain_card(ROOT, 32 * GIB);
+	expect_reason(PLAN_REASON_SMALL_WINDOW);
+
+	board.windows[1].range = (struct plan_range){ 64 * GIB, 64 * GIB };
+	expect_reason(PLAN_REASON_SMALL_WINDOW); /* the CPU cannot address it */
+
+	board.address_bits = 39;
+	set_low_space(8 * MIB);
+	expect_reason(PLAN_REASON_LOW_SPACE);
+
+	set_low_space(GIB);
+	board.bridges[0].pref64 = false;
+	expect_reason(PLAN_REASON_BRIDGE_32BIT);
+
+	board.bridges[0].pref64 = true;
+	board.bridges[0].pref = (struct plan_range){ 2 * GIB, MIB };
+	board.busy[board.n_busy++] = (struct plan_busy){ board.bridges[0].pref, 0 };
+	expect_reason(PLAN_REASON_FOREIGN);
+
+	board.dies[0].in_use = true;
+	expect_reason(PLAN_REASON_IN_USE);
+}
+
+TEST(a_card_takes_96_mib_of_low_space)
+{
+	default_rig();
+	set_low_space(96 * MIB * 8);
+	expect_plan("SSSSSSSSSSSSSSSS");
+	for (unsigned int i = 0; i < 16; i++)
+		assert_true(wake(i * 7 % 16));
+}
+
+TEST(the_pool_holds_one_die_for_each_48_mib)
+{
+	for (uint64_t size = 48 * MIB; size < 800 * MIB; size += 16 * MIB) {
+		default_rig();
+		set_low_space(size);
+		expect_plan("SSSSSSSSSSSSSSSS");
+		assert_int_equal(plan.max_live, size / (48 * MIB));
+	}
+}
+
+TEST(one_sleeper_always_makes_room_in_a_small_pool)
+{
+	uint64_t random = 1;
+
+	default_rig();
+	set_low_space(256 * MIB);
+	expect_plan("SSSSSSSSSSSSSSSS");
+	for (unsigned int round = 0; round < 500; round++) {
+		unsigned int die = round < 32 ? round % 16 : random_below(&random, 16), live = 0;
+
+		for (unsigned int i = 1; i < 16 && !wake(die); i++)
+			if (plan_pool_fits(&board, &plan, scratch, die, 1U << (die + i) % 16))
+				plan_pool_give(&board, &plan, (die + i) % 16);
+		assert_true(wake(die));
+		for (unsigned int d = 0; d < 16; d++)
+			live += plan.dies[d].has_share;
+		assert_int_equal(live, round < 5 ? round + 1 : 5);
+	}
+}
+
+TEST(a_forecast_changes_nothing)
+{
+	static struct plan before;
+
+	default_rig();
+	set_low_space(96 * MIB);
+	expect_plan("SSSSSSSSSSSSSSSS");
+	assert_true(wake(0) && wake(4));
+	memcpy(&before, &plan, sizeof(plan));
+	assert_false(plan_pool_fits(&board, &plan, scratch, 9, 0));
+	assert_true(plan_pool_fits(&board, &plan, scratch, 9, 1U << 4));
+	assert_false(plan_pool_fits(&board, &plan, scratch, 16, ~0U));
+	assert_memory_equal(&before, &plan, sizeof(plan));
+}
+
+TEST(bar3_moves_high_when_only_the_bar0s_fit)
+{
+	rig(8, 16 * GIB);
+	board_add_busy(&board, ROOT, 16 * GIB, 16384);
+	set_low_space(256 * MIB);
+	board.options.shrink = true;
+	expect_plan("UUUUUUUUUUUUUUUU");
+	for (unsigned int d = 16; d--;)
+		assert_true(plan.dies[d].bar3_high && bar1(d) >= TOP_SLOT && wake(d));
+}
+
+/* The checker is worth something only if it objects to a spoilt plan. */
+static void expect_complaint(const char *words)
+{
+	const char *complaint = check_plan(&board, &plan);
+
+	assert_non_null(complaint);
+	if (!strstr(complaint, words))
+		fail_msg("%s", complaint);
+	expect_plan("SSSS");
+	assert_true(wake(0) && wake(2));
+}
+
+TEST(the_checker_finds_faults)
+{
+	rig(2, 0x880000000);
+	board_add_busy(&board, 0, 2 * GIB, MIB);
+	expect_plan("SSSS");
+	assert_true(wake(0) && wake(2));
+
+	plan.bridges[0].gate = false;
+	plan.bridges[4].gate = false;
+	expect_complaint("siblings");
+	plan.dies[0].bar[PLAN_BAR0].base += MIB;
+	expect_complaint("unaligned");
+	plan.dies[0].bar[PLAN_BAR3].base = plan.dies[2].bar[PLAN_BAR3].base;
+	expect_complaint("overlap");
+	plan.bridges[0].mem = plan.bridges[1].mem;
+	expect_complaint("busy range 0 is cut off");
+	plan.bridges[2].mem.size = 0;
+	expect_complaint("die 0 is cut off");
+	plan.bridges[5].mem.base = GIB;
+	expect_complaint("outside");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_rig_swaps_through_the_top_slot),
+		cmocka_unit_test(a_spare_slot_is_left_unused),
+		cmocka_unit_test(room_for_three_fixes_one_card),
+		cmocka_unit_test(thirty_two_dies_use_all_the_room),
+		cmocka_unit_test(fixed_is_preferred_to_shrunk),
+		cmocka_unit_test(shrunk_dies_stay_in_the_top_slot),
+		cmocka_unit_test(one_failed_strap_gets_the_whole_slot),
+		cmocka_unit_test(two_failed_straps_swap_both_their_cards),
+		cmocka_unit_test(fixed_shrunk_and_swapped_dies_share_a_board),
+		cmocka_unit_test(cards_without_a_switch_swap_at_their_root_ports),
+		cmocka_unit_test(a_32_gib_bar_fits_where_linux_wants_48),
+		cmocka_unit_test(a_shared_switch_keeps_its_other_device),
+		cmocka_unit_test(two_switches_that_cannot_close_get_a_slot_each),
+		cmocka_unit_test(each_root_bus_uses_its_own_windows),
+		cmocka_unit_test(no_die_is_behind_a_fourth_gate),
+		cmocka_unit_test(dies_on_one_bus_cannot_swap),
+		cmocka_unit_test(a_die_that_has_the_slot_gives_it_up),
+		cmocka_unit_test(a_die_that_has_the_slot_keeps_it_if_the_rest_can_shrink),
+		cmocka_unit_test(a_die_in_use_never_moves),
+		cmocka_unit_test(a_working_board_is_left_as_it_is),
+		cmocka_unit_test(an_address_that_no_bridge_forwards_does_not_count),
+		cmocka_unit_test(a_new_plan_fits_around_live_shrunk_dies),
+		cmocka_unit_test(a_named_slot_is_the_only_one_used),
+		cmocka_unit_test(two_named_slots_get_half_of_the_dies_each),
+		cmocka_unit_test(a_bad_slot_is_refused),
+		cmocka_unit_test(a_missing_window_is_used_only_when_named),
+		cmocka_unit_test(a_bad_window_is_refused),
+		cmocka_unit_test(a_malformed_board_is_refused),
+		cmocka_unit_test(each_obstacle_has_its_reason),
+		cmocka_unit_test(a_card_takes_96_mib_of_low_space),
+		cmocka_unit_test(the_pool_holds_one_die_for_each_48_mib),
+		cmocka_unit_test(one_sleeper_always_makes_room_in_a_small_pool),
+		cmocka_unit_test(a_forecast_changes_nothing),
+		cmocka_unit_test(bar3_moves_high_when_only_the_bar0s_fit),
+		cmocka_unit_test(the_checker_finds_faults),
+	};
+	int failed;
+
+	scratch = malloc(plan_scratch_size());
+	if (!scratch)
+		return 1;
+	failed = cmocka_run_group_tests(tests, NULL, NULL);
+	free(scratch);
+	return failed;
+}
