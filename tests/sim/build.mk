@@ -8,9 +8,9 @@ TEST_KERNELS += tests/sim/kernels/basic.cu tests/sim/kernels/probes.cu
 # access.c before each load and store, sim_tick in each basic block, sim_trap where the host
 # would raise a signal. Vectorising would merge accesses, and so hide their alignment.
 SIM_KERNEL_FLAGS := -std=c++17 -O2 -g -fPIC -fvisibility=hidden -nostdinc -fno-exceptions \
-	-fno-rtti -fno-strict-aliasing -fno-math-errno -fno-vectorize -fno-slp-vectorize \
-	-fsanitize=kernel-address,integer-divide-by-zero -fsanitize-trap=integer-divide-by-zero \
-	-ftrap-function=sim_trap -fsanitize-coverage=trace-pc,bb \
+	-fno-rtti -fwrapv -fno-strict-aliasing -fno-math-errno -fno-vectorize -fno-slp-vectorize \
+	-fsanitize=kernel-address,integer-divide-by-zero,signed-integer-overflow \
+	-fsanitize-trap=undefined -ftrap-function=sim_trap -fsanitize-coverage=trace-pc,bb,no-prune \
 	$(addprefix -mllvm -asan-,instrumentation-with-call-threshold=0 stack=0 globals=0 \
 		opt-same-temp=0 memory-access-callback-prefix=sim_) \
 	-Itests/sim/engine/include -Iparity/kernels -I.
@@ -23,7 +23,7 @@ $(SIM)/modules/%.cpp: $(B)/ptx/%.ptx tests/sim/engine/gen-module.sh
 	$(Q)tests/sim/engine/gen-module.sh $*.cu $< >$@
 
 # Two modules may define the same name, so an object keeps no global symbol.
-$(SIM)/modules/%.o: $(SIM)/modules/%.cpp tests/sim/engine/kernel.h \
+$(SIM)/modules/%.o: $(SIM)/modules/%.cpp tests/sim/engine/kernel.h tests/sim/build.mk \
 		$(wildcard tests/sim/engine/include/*.h)
 	$(call step,HOSTCU)
 	$(Q)$(CLANG) $(SIM_KERNEL_FLAGS) -c -o $@ $<
@@ -44,7 +44,8 @@ $(call objects,tests/sim/engine/grid.c tests/sim/engine/access.c): \
 SIM_SHARED  := -shared -Wl,-z,defs,-z,nodelete,-Bsymbolic -lm
 SIM_LIBCUDA := $(SIM_SHARED) -Wl,-soname,libcuda.so.1,--version-script=tests/sim/libcuda/exports.map
 
-$(SIM)/libsimengine.so: private LIBS = $(SIM_SHARED) -Wl,--version-script=tests/sim/engine/exports.map
+$(SIM)/libsimengine.so: private LIBS = $(SIM_SHARED) \
+	-Wl,-soname,libsimengine.so,--version-script=tests/sim/engine/exports.map
 $(SIM)/libsimengine.so: $(SIM_ENGINE) $$(SIM_MODULES)
 	$(link)
 
@@ -64,5 +65,19 @@ $(B)/tests/ptx/basic.ptx: $(B)/ptx/tests/sim/kernels/basic.ptx
 	$(call step,COPY)
 	$(Q)cp $< $@
 
+# The run path gives way to LD_LIBRARY_PATH, so the same program can test the guest's libcuda.
+$(SIM)/test-libcuda: private LIBS = $(SIM)/host/libcuda.so.1 $(call pkg_libs,cmocka) \
+	-Wl,--enable-new-dtags,-rpath,'$$ORIGIN/host'
+$(SIM)/test-libcuda: $(call objects,$(addprefix tests/sim/tests/,fixture.c api.c kernels.c)) \
+		$(call ptx_objects,$(wildcard tests/sim/kernels/*.cu)) $(SIM)/host/libcuda.so.1
+	$(link)
+
+$(SIM)/test-engine: private LIBS = $(call pkg_libs,cmocka) -Wl,-rpath,'$$ORIGIN'
+$(SIM)/test-engine: $(call objects,tests/sim/tests/engine.c) \
+		$(call ptx_objects,tests/sim/kernels/probes.cu) $(SIM)/libsimengine.so
+	$(link)
+
+HOST_TESTS += $(SIM)/test-engine $(SIM)/test-libcuda tests/sim/tests/programs.sh
+TEST_FILES += $(SIM)/test-engine $(SIM)/test-libcuda
 TEST_FILES += $(SIM)/libsimengine.so $(SIM)/host/libcuda.so.1 $(SIM)/guest/libcuda.so.1 \
 	$(B)/tests/plain-cuda $(B)/tests/ptx/basic.ptx

@@ -99,6 +99,8 @@ static CUresult launch_kernel(struct channel *channel, const struct sim_command 
 	/* The wait comes first, so that whoever does not synchronise sees old data. */
 	if (duration)
 		channel_sleep(channel, duration);
+	if (channel_stopping(channel))
+		return CUDA_ERROR_LAUNCH_FAILED;
 	return grid_run(channel, &module->kernels[launch->kernel], launch, args,
 			command->arg_bytes);
 }
