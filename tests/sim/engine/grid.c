@@ -35,12 +35,12 @@ static void assign_lane(struct fiber *fiber, struct warp *warp, uint32_t lane)
 {
 	const uint32_t *block = fiber->grid->launch.block;
 	uint32_t thread = (uint32_t)(warp - fiber->grid->warps) * WARP_LANES + lane;
-	uint32_t row = thread < block[0] ? 0 : thread / block[0];
+	uint32_t row = thread / block[0];
 
 	fiber->warp = warp;
 	fiber->lane = lane;
 	fiber->index[0] = thread - row * block[0];
-	fiber->index[2] = row < block[1] ? 0 : row / block[1];
+	fiber->index[2] = row / block[1];
 	fiber->index[1] = row - fiber->index[2] * block[1];
 	warp->fibers[lane] = fiber;
 }

@@ -82,7 +82,8 @@ static void exit_handler(void)
 static void enter_child(void)
 {
 	forked = true;
-	init_result = state = CUDA_ERROR_NOT_INITIALIZED;
+	init_result = CUDA_ERROR_NOT_INITIALIZED;
+	state = init_result;
 }
 
 static void init(void)

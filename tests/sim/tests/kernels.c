@@ -198,7 +198,7 @@ TEST(unknown_ptx_is_refused_with_a_log)
 	CUmodule module;
 
 	assert_non_null(changed);
-	memcpy(strstr(changed, "add.s"), "sub", 3);
+	*strstr(changed, "add.s") = 'm';
 	assert_int_equal(cuModuleLoadDataEx(&module, changed, 2, options, values),
 			 CUDA_ERROR_INVALID_PTX);
 	free(changed);
