@@ -78,6 +78,7 @@ $(SIM)/test-engine: $(call objects,tests/sim/tests/engine.c) \
 	$(link)
 
 HOST_TESTS += $(SIM)/test-engine $(SIM)/test-libcuda tests/sim/tests/programs.sh
+RIG_TESTS  += tests/sim/tests/guest.sh
 TEST_FILES += $(SIM)/test-engine $(SIM)/test-libcuda
 TEST_FILES += $(SIM)/libsimengine.so $(SIM)/host/libcuda.so.1 $(SIM)/guest/libcuda.so.1 \
 	$(B)/tests/plain-cuda $(B)/tests/ptx/basic.ptx
