@@ -17,7 +17,9 @@ SBINDIR    ?= $(PREFIX)/sbin
 LIBDIR     ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR    ?= $(PREFIX)/share
-SYSCONFDIR ?= /etc
+# The system reads these two from fixed places, so only a private prefix gets its own.
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
+DBUSDIR    ?= $(if $(filter /usr/local,$(PREFIX)),/etc,$(DATADIR))/dbus-1/system.d
 
 CLANG      ?= clang
 PKG_CONFIG ?= pkg-config

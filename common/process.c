@@ -43,6 +43,17 @@ int process_read(pid_t pid, struct process *process)
 	return 0;
 }
 
+bool process_next(DIR *proc, struct process *process)
+{
+	struct dirent *entry;
+	uint32_t pid;
+
+	while (proc && (entry = readdir(proc)))
+		if (text_to_u32(entry->d_name, &pid) && process_read(pid, process) == 0)
+			return true;
+	return false;
+}
+
 static bool has_open(pid_t pid, int wanted)
 {
 	CLEANUP(closedirp) DIR *dir = NULL;

@@ -2,6 +2,7 @@
 /* What /proc says about a process. */
 #pragma once
 
+#include <dirent.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
@@ -15,6 +16,9 @@ struct process {
 };
 
 int process_read(pid_t pid, struct process *process);
+
+/* Steps through an open /proc, which may be NULL. */
+bool process_next(DIR *proc, struct process *process);
 
 /* Whether it has /dev/nvidiaMINOR open or mapped. A negative minor stands for any node. */
 bool process_uses_nvidia(pid_t pid, int minor);

@@ -89,6 +89,7 @@ bs_context *bs_init(void)
 
 	if (read_board(ctx) < 0) {
 		bs_free(ctx);
+		errno = last_error()->code;
 		return NULL;
 	}
 	return ctx;

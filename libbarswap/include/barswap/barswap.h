@@ -27,7 +27,7 @@ typedef struct bs_gpu {
 	int mem_fd; /* always -1 */
 } bs_gpu;
 
-/* Connects to barswapd. NULL on failure. */
+/* Connects to barswapd. NULL on failure, with errno set. */
 BS_API bs_context *bs_init(void);
 
 /* Releases the context's die, and disconnects. Open devices live on. Accepts NULL. */

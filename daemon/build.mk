@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: MIT
+
+LIBEXEC := $(B)/libexec/barswap
+CHILD_SOURCES := daemon/control.c daemon/nodes.c
+WORKER_SOURCES := $(wildcard daemon/worker/*.c) $(CHILD_SOURCES)
+
+BS_CPPFLAGS += -DSYSCONFDIR='"$(SYSCONFDIR)"' $(DAEMON_INCLUDES)
+DAEMON_INCLUDES := $(call pkg_cflags,libnl-genl-3.0)
+
+# Rewritten when SYSCONFDIR changes, since "make" and "make install" may be given different ones.
+$(B)/obj/daemon/main.o: $(B)/obj/sysconfdir
+$(B)/obj/sysconfdir: FORCE
+	@mkdir -p $(@D); echo '$(SYSCONFDIR)' | cmp -s - $@ || echo '$(SYSCONFDIR)' >$@
+
+$(B)/bin/barswapd: private LIBS = $(call pkg_libs,libsystemd libnl-genl-3.0)
+$(B)/bin/barswapd: $(call objects,$(wildcard daemon/*.c)) $(COMMON)
+	$(link)
+
+$(LIBEXEC)/barswap-keeper: private LIBS = $(call pkg_libs,libkmod)
+$(LIBEXEC)/barswap-keeper: $(call objects,$(wildcard daemon/keeper/*.c) $(CHILD_SOURCES)) $(COMMON)
+	$(link)
+
+$(LIBEXEC)/barswap-worker: $(call objects,$(WORKER_SOURCES)) $(COMMON)
+	$(link)
+
+DAEMON_HELPERS := $(LIBEXEC)/barswap-keeper $(LIBEXEC)/barswap-worker
+
+.PHONY: install-daemon FORCE
+install-daemon: $(B)/bin/barswapd $(DAEMON_HELPERS)
+	install -Dm755 -t $(DESTDIR)$(SBINDIR) $<
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/barswap $(DAEMON_HELPERS)
+	$(call install_template,systemd/barswapd.service.in,$(PREFIX)/lib/systemd/system)
+	install -Dm644 systemd/barswap.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/barswap.conf
+	install -Dm644 systemd/barswap.modprobe $(DESTDIR)$(PREFIX)/lib/modprobe.d/barswap.conf
+	install -Dm644 -t $(DESTDIR)$(DBUSDIR) systemd/io.barswap1.conf
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/udev/rules.d udev/70-barswap.rules
+	test -e $(DESTDIR)$(SYSCONFDIR)/barswap/barswapd.conf || \
+		install -Dm644 -t $(DESTDIR)$(SYSCONFDIR)/barswap systemd/barswapd.conf
+
+PRODUCT += $(B)/bin/barswapd $(DAEMON_HELPERS)
+INSTALL += install-daemon

@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: MIT
+#include "daemon/control.h"
+
+#include <string.h>
+#include <sys/socket.h>
+
+#define FDS_BYTES (READY_FDS * sizeof(int))
+
+union fd_space {
+	struct cmsghdr header;
+	char bytes[CMSG_SPACE(FDS_BYTES)];
+};
+
+int control_send(int socket, const struct control *message, const int *fds)
+{
+	struct iovec data = { (void *)message, sizeof(*message) };
+	struct msghdr header = { .msg_iov = &data, .msg_iovlen = 1 };
+	union fd_space space = { .bytes = { 0 } };
+
+	if (fds) {
+		space.header.cmsg_len = CMSG_LEN(FDS_BYTES);
+		space.header.cmsg_level = SOL_SOCKET;
+		space.header.cmsg_type = SCM_RIGHTS;
+		memcpy(CMSG_DATA(&space.header), fds, FDS_BYTES);
+		header.msg_control = &space;
+		header.msg_controllen = sizeof(space);
+	}
+	return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+}
+
+static void collect_fds(struct msghdr *header, int *fds)
+{
+	struct cmsghdr *rights = CMSG_FIRSTHDR(header);
+	size_t count = rights ? (rights->cmsg_len - CMSG_LEN(0)) / sizeof(int) : 0;
+
+	for (size_t i = 0; i < count; i++) {
+		int fd;
+
+		memcpy(&fd, CMSG_DATA(rights) + i * sizeof(fd), sizeof(fd));
+		if (fds && i < READY_FDS)
+			fds[i] = fd;
+		else
+			close(fd);
+	}
+}
+
+int control_receive(int socket, struct control *message, int *fds)
+{
+	struct iovec data = { message, sizeof(*message) };
+	union fd_space space;
+	struct msghdr header = {
+		.msg_iov = &data,
+		.msg_iovlen = 1,
+		.msg_control = &space,
+		.msg_controllen = sizeof(space),
+	};
+	ssize_t n = TEMP_FAILURE_RETRY(recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
+
+	for (int i = 0; fds && i < READY_FDS; i++)
+		fds[i] = -1;
+	if (n <= 0)
+		return n < 0 ? -errno : 0;
+
+	collect_fds(&header, n == sizeof(*message) ? fds : NULL);
+	if (n != sizeof(*message))
+		return -EBADMSG;
+	if (message->error.code)
+		error_import(&message->error, &message->error);
+	return 1;
+}
+
+void control_read_setup(struct setup *setup)
+{
+	if (recv(CONTROL_FD, setup, sizeof(*setup), MSG_TRUNC) != sizeof(*setup)) {
+		fprintf(stderr,
+			"%s: only the barswapd of the same release can start this program\n",
+			program_invocation_short_name);
+		exit(2);
+	}
+}

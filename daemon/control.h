@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Messages between barswapd and its children, on a SOCK_SEQPACKET socket. A child
+ * finds it at CONTROL_FD, first reads a struct setup, and ends when it closes.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "bar_swap.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+#define CONTROL_FD 3
+
+struct setup {
+	uint32_t die;
+	char address[16];
+	int minor;	 /* of the die's node, or -1 if that is not known */
+	bool has_module; /* bar_swap.ko is in use */
+	bool swapped;	 /* the die shares a slot */
+	uid_t uid;	 /* whom a worker runs as */
+	gid_t gid;
+	gid_t group; /* who may use the driver's nodes */
+	usec_t wait_timeout, answer_timeout, turn_time;
+	uint32_t turn_commands, max_handles;
+	uint64_t max_image;
+};
+
+enum control_type {
+	/* To a keeper, which answers each with DONE. */
+	CONTROL_WAKE,
+	CONTROL_PIN,
+	CONTROL_UNPIN,
+	CONTROL_SLEEP,
+	CONTROL_RESET,
+	CONTROL_SHUT_DOWN, /* SLEEP, but programs that have the die open cannot refuse it */
+	CONTROL_DONE,	   /* error, keeper */
+
+	/* To a worker. The error is for its client. */
+	CONTROL_STOP,
+
+	/* From a worker. */
+	CONTROL_READY,	 /* carries the descriptors of enum ready_fd */
+	CONTROL_FAILED,	 /* error: why it is ending */
+	CONTROL_SLOW,	 /* it begins a step that may hold the lease for long */
+	CONTROL_BRISK,	 /* that step is over */
+	CONTROL_SUSPECT, /* the driver reported an error that the die may have caused */
+	CONTROL_SILENT,	 /* work that cannot loop has not completed */
+
+	/* From "barswap-worker probe": one for each GPU, then DONE. */
+	CONTROL_GPU,
+};
+
+enum ready_fd {
+	READY_MEMORY,
+	READY_CLIENT_END,
+	READY_WORKER_END, /* on which the daemon sees the client leave */
+	READY_FDS
+};
+
+struct control {
+	enum control_type type;
+	union {
+		struct {
+			bool open, pinned;
+			int minor;
+		} keeper;
+		struct {
+			char address[16];
+			int minor;
+		} gpu;
+	};
+	struct error error; /* code 0 if there is none */
+};
+
+/* "fds" is NULL, or has READY_FDS entries. */
+int control_send(int socket, const struct control *message, const int *fds);
+
+/* Returns 1, 0 at the end of the stream, or a negative errno. Absent descriptors are -1. */
+int control_receive(int socket, struct control *message, int *fds);
+
+/* A child's first step. It exits if barswapd did not start it. */
+void control_read_setup(struct setup *setup);

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: MIT
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+
+#include "common/lease.h"
+#include "daemon/manager.h"
+
+/* For starting a die or a context, or compiling a module, on a slow processor. */
+#define SLOW_STEP_LIMIT (120 * SEC)
+
+static void end_overstay(struct die *die, pid_t pid, bool slow, usec_t held)
+{
+	usec_t limit = die->manager->settings.overstay;
+	struct process process;
+
+	if (process_read(pid, &process) < 0 || process.exiting)
+		return;
+	if (slow && process.state != 'T' && process.state != 't')
+		limit = MAX(limit, SLOW_STEP_LIMIT);
+	if (held < limit)
+		return;
+
+	log_die(LOG_WARNING, die->index,
+		"killing %s (pid %d): it has kept die %u in the slot for %llu s while others wait",
+		process.name, pid, die->index, (unsigned long long)(held / SEC));
+	kill(pid, SIGKILL);
+}
+
+/* Only the daemon's own children are killed. Their guards make that safe. */
+static void on_overstay(struct die *die, pid_t pid, usec_t held)
+{
+	struct worker *worker;
+
+	if (pid == die->keeper.pid)
+		end_overstay(die, pid, true, held);
+	TAILQ_FOREACH(worker, &die->workers, link)
+		if (pid == worker->child.pid)
+			end_overstay(die, pid, worker->slow, held);
+}
+
+static int on_event(struct nl_msg *message, void *data)
+{
+	static const struct nla_policy policy[BAR_SWAP_ATTR_MAX + 1] = {
+		[BAR_SWAP_ATTR_DIE] = { .type = NLA_U32 },
+		[BAR_SWAP_ATTR_PID] = { .type = NLA_U32 },
+		[BAR_SWAP_ATTR_HELD_MS] = { .type = NLA_U32 },
+	};
+	struct nlattr *attrs[BAR_SWAP_ATTR_MAX + 1];
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	struct manager *manager = data;
+	uint32_t die, pid;
+
+	if (nlmsg_get_src(message)->nl_pid != 0 ||
+	    genlmsg_parse(header, 0, attrs, BAR_SWAP_ATTR_MAX, policy) < 0 ||
+	    genlmsg_hdr(header)->cmd != BAR_SWAP_CMD_OVERSTAY || !attrs[BAR_SWAP_ATTR_DIE] ||
+	    !attrs[BAR_SWAP_ATTR_PID] || !attrs[BAR_SWAP_ATTR_HELD_MS])
+		return NL_SKIP;
+
+	die = nla_get_u32(attrs[BAR_SWAP_ATTR_DIE]);
+	pid = nla_get_u32(attrs[BAR_SWAP_ATTR_PID]);
+	if (die < manager->n_dies && pid)
+		on_overstay(&manager->dies[die], pid,
+			    nla_get_u32(attrs[BAR_SWAP_ATTR_HELD_MS]) * MSEC);
+	return NL_OK;
+}
+
+/* Any other event only says that the state is worth reading again, so a lost one does no harm. */
+static int on_readable(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	struct manager *manager = data;
+
+	(void)source;
+	(void)fd;
+	(void)events;
+	nl_recvmsgs_default(manager->netlink);
+	manager_kick(manager);
+	return 0;
+}
+
+static int join_group(struct nl_sock *socket, struct manager *manager)
+{
+	int r = genl_connect(socket);
+
+	if (r >= 0)
+		r = genl_ctrl_resolve_grp(socket, BAR_SWAP_GENL_NAME, BAR_SWAP_GENL_GROUP);
+	if (r >= 0)
+		r = nl_socket_add_membership(socket, r);
+	if (r >= 0)
+		r = nl_socket_modify_cb(socket, NL_CB_VALID, NL_CB_CUSTOM, on_event, manager);
+	nl_socket_disable_seq_check(socket);
+	return r < 0 ? r : nl_socket_set_nonblocking(socket);
+}
+
+int events_subscribe(struct manager *manager, struct error *error)
+{
+	int r;
+
+	events_unsubscribe(manager);
+	manager->netlink = nl_socket_alloc();
+	r = manager->netlink ? join_group(manager->netlink, manager) : -NLE_NOMEM;
+	if (r < 0)
+		return error_set(error, EIO, "cannot listen to bar_swap.ko: %s", nl_geterror(r));
+
+	r = sd_event_add_io(manager->event, &manager->on_netlink,
+			    nl_socket_get_fd(manager->netlink), EPOLLIN, on_readable, manager);
+	return r < 0 ? error_set(error, r, "cannot listen to bar_swap.ko: %m") : 0;
+}
+
+void events_unsubscribe(struct manager *manager)
+{
+	manager->on_netlink = sd_event_source_disable_unref(manager->on_netlink);
+	nl_socket_free(manager->netlink);
+	manager->netlink = NULL;
+}

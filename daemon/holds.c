@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+#include <sys/socket.h>
+
+#include "daemon/manager.h"
+
+void hold_free(struct hold *hold)
+{
+	manager_kick(hold->die->manager);
+	sd_event_source_disable_unref(hold->source);
+	TAILQ_REMOVE(&hold->die->holds, hold, link);
+	free(hold);
+}
+
+static int on_closed(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	(void)source;
+	(void)fd;
+	(void)events;
+	hold_free(data);
+	return 0;
+}
+
+/* Returns the caller's end. */
+static int watch(struct hold *hold)
+{
+	int ends[2], r;
+
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return -errno;
+	r = sd_event_add_io(hold->die->manager->event, &hold->source, ends[0], EPOLLRDHUP,
+			    on_closed, hold);
+	if (r < 0) {
+		close(ends[0]);
+		close(ends[1]);
+		return r;
+	}
+	sd_event_source_set_io_fd_own(hold->source, true);
+	sd_event_source_set_priority(hold->source, SD_EVENT_PRIORITY_NORMAL - 2);
+	return ends[1];
+}
+
+int hold_grant(struct request *request, struct error *error)
+{
+	struct hold *hold = malloc(sizeof(*hold));
+	struct die *die = request->die;
+	CLEANUP(closep) int fd = -1;
+	int r;
+
+	if (!hold)
+		return error_set(error, ENOMEM, "barswapd is out of memory");
+	*hold = (struct hold){ .die = die, .caller = request->caller };
+	TAILQ_INSERT_TAIL(&die->holds, hold, link);
+
+	fd = watch(hold);
+	r = fd < 0 ? fd :
+		     sd_bus_reply_method_return(request->message, "hbtis", fd, die_is_swapped(die),
+						die->manager->settings.wait_timeout, die->minor,
+						die->info.address);
+	if (r < 0) {
+		hold_free(hold);
+		return error_set(error, r, "cannot hold die %u: %m", die->index);
+	}
+	request->message = sd_bus_message_unref(request->message);
+	return 1;
+}
+
+/* A byte tells an orderly stop from a daemon that was killed, and will be back. */
+void holds_announce_stop(struct die *die)
+{
+	struct hold *hold;
+
+	TAILQ_FOREACH(hold, &die->holds, link)
+		send(sd_event_source_get_io_fd(hold->source), "", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: MIT
+#include <libkmod.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "common/names.h"
+#include "daemon/keeper/keeper.h"
+#include "daemon/nodes.h"
+
+/*
+ * Without this, libcuda puts back the nodes of dies that are swapped out. It is not in
+ * modprobe.d, since whoever else loads the driver relies on libcuda to make the nodes.
+ */
+#define CORE_OPTIONS "NVreg_ModifyDeviceFiles=0"
+
+/*
+ * Debian's files come first: there "nvidia" is only an install rule, which would run a shell.
+ * Whatever the file is called, the kernel knows the modules as nvidia and nvidia_uvm.
+ */
+static const struct {
+	const char *core, *uvm;
+} namings[] = {
+	{ "nvidia-tesla-470", "nvidia-tesla-470-uvm" },
+	{ "nvidia-current", "nvidia-current-uvm" },
+	{ "nvidia", "nvidia-uvm" },
+};
+
+static void ctx_unrefp(struct kmod_ctx **ctx)
+{
+	if (*ctx)
+		kmod_unref(*ctx);
+}
+
+static void module_unrefp(struct kmod_module **module)
+{
+	if (*module)
+		kmod_module_unref(*module);
+}
+
+static bool is_installed(struct kmod_ctx *ctx, const char *name)
+{
+	CLEANUP(module_unrefp) struct kmod_module *module = NULL;
+
+	return kmod_module_new_from_name(ctx, name, &module) == 0 && kmod_module_get_path(module);
+}
+
+/* Options for the name come from modprobe.d; "options" are added to them. */
+static int insert(struct kmod_ctx *ctx, const char *name, const char *options, struct error *error)
+{
+	CLEANUP(module_unrefp) struct kmod_module *module = NULL;
+	int r = kmod_module_new_from_name(ctx, name, &module);
+
+	if (r == 0)
+		r = kmod_module_probe_insert_module(module, KMOD_PROBE_IGNORE_COMMAND, options,
+						    NULL, NULL, NULL);
+	if (r >= 0 || r == -EEXIST)
+		return 0;
+	error_format(error, r, "cannot load the NVIDIA module %s: %m\nThe cause is in: dmesg",
+		     name);
+	error->code = ENODEV;
+	return -ENODEV;
+}
+
+static int find_major(const char *wanted)
+{
+	CLEANUP(fclosep) FILE *file = fopen("/proc/devices", "re");
+	char line[128], name[64];
+	int major;
+
+	while (file && fgets(line, sizeof(line), file))
+		if (sscanf(line, "%d %63s", &major, name) == 2 && strcmp(name, wanted) == 0)
+			return major;
+	return -ENODEV;
+}
+
+static int load_modules(struct error *error)
+{
+	CLEANUP(ctx_unrefp) struct kmod_ctx *ctx = kmod_new(NULL, NULL);
+
+	if (!ctx)
+		return error_set(error, ENOMEM, "cannot start libkmod");
+
+	for (size_t i = 0; i < ARRAY_SIZE(namings); i++) {
+		int r = 0;
+
+		if (!is_installed(ctx, namings[i].core))
+			continue;
+		if (access("/sys/bus/pci/drivers/nvidia", F_OK) < 0)
+			r = insert(ctx, namings[i].core, CORE_OPTIONS, error);
+		return r < 0 ? r : insert(ctx, namings[i].uvm, NULL, error);
+	}
+	return error_set(error, ENODEV,
+			 "the NVIDIA driver is not installed for this kernel\n"
+			 "Install nvidia-tesla-470-driver (Debian) or nvidia-driver-470 (Ubuntu).");
+}
+
+int driver_load(const struct setup *setup, struct error *error)
+{
+	int uvm = find_major("nvidia-uvm"), r;
+
+	if (uvm < 0) {
+		r = load_modules(error);
+		if (r < 0)
+			return r;
+		uvm = find_major("nvidia-uvm");
+	}
+	if (uvm < 0)
+		return error_set(error, ENODEV,
+				 "nvidia_uvm has loaded, but is not in /proc/devices");
+
+	r = node_create("/dev/nvidiactl", makedev(NVIDIA_MAJOR, NVIDIA_CTL_MINOR), setup->group);
+	if (r == 0)
+		r = node_create("/dev/nvidia-uvm", makedev(uvm, 0), setup->group);
+	if (r == 0)
+		r = node_create("/dev/nvidia-uvm-tools", makedev(uvm, 1), setup->group);
+	return r < 0 ? error_set(error, r, "cannot create the driver's nodes in /dev: %m") : 0;
+}

@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* A keeper does the steps that block for one die, and then holds it open. */
+#pragma once
+
+#include "common/process.h"
+#include "daemon/control.h"
+
+/* Loads nvidia and nvidia_uvm if need be, and creates the nodes that all dies share. */
+int driver_load(const struct setup *setup, struct error *error);
+
+/* Finds a process, other than barswapd's children, that has /dev/nvidiaMINOR open. */
+bool openers_find(int minor, struct process *opener);
+
+/* Waits a little for ending processes, whose files /proc no longer shows, to close them. */
+void openers_settle(int slot);
+
+/* Waits for every opener to go. With "force", those that stay are killed. */
+void openers_outlast(int minor, bool force);

@@ -1,0 +1,218 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <sys/sysmacros.h>
+
+#include "common/lease.h"
+#include "common/names.h"
+#include "daemon/keeper/keeper.h"
+#include "daemon/nodes.h"
+
+struct keeper {
+	struct setup setup;
+	uint32_t die;
+	int slot; /* /dev/bar_swap */
+	int node; /* the die, while it is held open */
+	int minor;
+	bool pinned;
+};
+
+static int take(struct keeper *keeper, uint32_t flags, struct error *error)
+{
+	return lease_take(keeper->slot, keeper->die, flags, keeper->setup.wait_timeout, error);
+}
+
+/* Returns "result", as the last step of one that began with take(). */
+static int give(struct keeper *keeper, int result)
+{
+	lease_give(keeper->slot, keeper->die, 0);
+	return result;
+}
+
+static int ask_module(struct keeper *keeper, unsigned long request, const char *what,
+		      struct error *error)
+{
+	int r = lease_die_call(keeper->slot, request, keeper->die);
+
+	return r < 0 ? lease_explain(keeper->slot, keeper->die, r, what, error) : 0;
+}
+
+static int find_minor(struct keeper *keeper, struct error *error)
+{
+	keeper->minor = node_find_minor(keeper->setup.address);
+	if (keeper->minor < 0)
+		return error_set(error, keeper->minor, "the driver gives no node for die %u: %m",
+				 keeper->die);
+	return 0;
+}
+
+/* The first open starts the die. Its node lasts only for that moment, under a hidden name. */
+static int open_die(struct keeper *keeper, struct error *error)
+{
+	char path[NODE_PATH_SIZE];
+	int r;
+
+	snprintf(path, sizeof(path), "/dev/.barswap%u", keeper->die);
+	r = node_create(path, makedev(NVIDIA_MAJOR, keeper->minor), 0);
+	if (r < 0)
+		return error_set(error, r, "cannot create %s: %m", path);
+	keeper->node = open(path, O_RDWR | O_CLOEXEC);
+	r = keeper->node < 0 ? errno : 0;
+	unlink(path);
+	if (!r)
+		return 0;
+
+	error_format(error, r, "the NVIDIA driver cannot start it (%m); see dmesg");
+	lease_fail_die(keeper->slot, keeper->die, error->text);
+	lease_die_call(keeper->slot, BAR_SWAP_IOC_SLEEP, keeper->die);
+	return lease_explain(keeper->slot, keeper->die, r, "start", error);
+}
+
+static int bind_and_open(struct keeper *keeper, struct error *error)
+{
+	int r = driver_load(&keeper->setup, error);
+
+	if (r == 0)
+		r = ask_module(keeper, BAR_SWAP_IOC_WAKE, "wake", error);
+	if (r == 0)
+		r = ask_module(keeper, BAR_SWAP_IOC_GUARD, "guard", error);
+	if (r == 0)
+		r = find_minor(keeper, error);
+	if (r == 0)
+		r = open_die(keeper, error);
+	if (r == 0)
+		r = ask_module(keeper, BAR_SWAP_IOC_CHECK, "check", error);
+	return r;
+}
+
+static int wake(struct keeper *keeper, struct error *error)
+{
+	int r;
+
+	if (keeper->node >= 0)
+		return 0;
+	r = take(keeper, 0, error);
+	return r < 0 ? r : give(keeper, bind_and_open(keeper, error));
+}
+
+static int pin(struct keeper *keeper, struct error *error)
+{
+	int r = keeper->pinned ? 0 : take(keeper, BAR_SWAP_LEASE_PIN, error);
+
+	keeper->pinned = r == 0;
+	return r;
+}
+
+static void drop_pin(struct keeper *keeper)
+{
+	if (keeper->pinned)
+		lease_give(keeper->slot, keeper->die, BAR_SWAP_LEASE_PIN);
+	keeper->pinned = false;
+}
+
+/* Leaves the node hidden if it succeeds, so that no new opener can come. */
+static int check_unused(struct keeper *keeper, const char *what, struct error *error)
+{
+	struct process opener;
+
+	if (!openers_find(keeper->minor, &opener)) {
+		node_hide(keeper->minor);
+		if (!openers_find(keeper->minor, &opener)) {
+			openers_settle(keeper->slot);
+			return 0;
+		}
+	}
+	return error_set(error, ETXTBSY, "cannot %s die %u: %s (pid %d) still has it open", what,
+			 keeper->die, opener.name, opener.pid);
+}
+
+static int unpin(struct keeper *keeper, struct error *error)
+{
+	int r = keeper->pinned ? check_unused(keeper, "release", error) : 0;
+
+	if (r == 0)
+		drop_pin(keeper);
+	return r;
+}
+
+/* Needs the lease. The driver's unbind would wait for ever on a die that is open. */
+static int close_and_unbind(struct keeper *keeper, const char *what, struct error *error)
+{
+	struct bar_swap_die_info info;
+	int r = lease_die_info(keeper->slot, keeper->die, &info);
+
+	if (r < 0)
+		return error_set(error, r, "cannot read the state of die %u: %m", keeper->die);
+	if (!(info.flags & BAR_SWAP_DIE_BOUND))
+		return 0;
+
+	r = keeper->node < 0 ? find_minor(keeper, error) : 0;
+	if (r == 0)
+		r = check_unused(keeper, what, error);
+	if (r < 0)
+		return r;
+
+	closep(&keeper->node);
+	drop_pin(keeper);
+	r = ask_module(keeper, BAR_SWAP_IOC_SLEEP, "unbind", error);
+	if (r == 0)
+		keeper->minor = -1;
+	return r;
+}
+
+static int put_to_sleep(struct keeper *keeper, struct error *error)
+{
+	int r = take(keeper, BAR_SWAP_LEASE_TEARDOWN, error);
+
+	return r < 0 ? r : give(keeper, close_and_unbind(keeper, "stop", error));
+}
+
+static int reset(struct keeper *keeper, struct error *error)
+{
+	int r = take(keeper, BAR_SWAP_LEASE_TEARDOWN, error);
+
+	if (r < 0)
+		return r;
+	r = close_and_unbind(keeper, "reset", error);
+	return give(keeper, r < 0 ? r : ask_module(keeper, BAR_SWAP_IOC_RESET, "reset", error));
+}
+
+static int shut_down(struct keeper *keeper, struct error *error)
+{
+	struct bar_swap_die_info info;
+
+	/* A program that relies on this keeper's pin would hang once the slot moved on. */
+	if (keeper->minor >= 0 && lease_die_info(keeper->slot, keeper->die, &info) == 0)
+		openers_outlast(keeper->minor, keeper->pinned && info.slot != BAR_SWAP_NONE);
+	return put_to_sleep(keeper, error);
+}
+
+static int (*const steps[])(struct keeper *keeper, struct error *error) = {
+	[CONTROL_WAKE] = wake,		[CONTROL_PIN] = pin,	 [CONTROL_UNPIN] = unpin,
+	[CONTROL_SLEEP] = put_to_sleep, [CONTROL_RESET] = reset, [CONTROL_SHUT_DOWN] = shut_down,
+};
+
+int main(void)
+{
+	struct keeper keeper = { .slot = -1, .node = -1, .minor = -1 };
+	struct control order;
+
+	control_read_setup(&keeper.setup);
+	keeper.die = keeper.setup.die;
+
+	while (control_receive(CONTROL_FD, &order, NULL) > 0 && order.type < ARRAY_SIZE(steps)) {
+		struct control done = { .type = CONTROL_DONE };
+
+		if (keeper.slot < 0)
+			keeper.slot = lease_open(&done.error);
+		if (keeper.slot >= 0 && steps[order.type](&keeper, &done.error) == 0)
+			done.error.code = 0;
+
+		done.keeper.open = keeper.node >= 0;
+		done.keeper.pinned = keeper.pinned;
+		done.keeper.minor = keeper.minor;
+		control_send(CONTROL_FD, &done, NULL);
+	}
+
+	/* If the die is still open, the guard holds the lease for its last close. */
+	return EXIT_SUCCESS;
+}

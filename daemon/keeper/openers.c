@@ -1,0 +1,79 @@
+// SPDX-License-Identifier: MIT
+/* The driver does not say who has a die open, so /proc is searched. */
+#include <signal.h>
+#include <sys/pidfd.h>
+
+#include "common/lease.h"
+#include "daemon/keeper/keeper.h"
+
+#define SETTLE_TIME (2 * SEC)
+#define GRACE_TIME  (10 * SEC)
+
+static bool next_outsider(DIR *proc, struct process *process)
+{
+	while (process_next(proc, process))
+		if (process->parent != getppid())
+			return true;
+	return false;
+}
+
+bool openers_find(int minor, struct process *opener)
+{
+	CLEANUP(closedirp) DIR *proc = opendir("/proc");
+
+	while (next_outsider(proc, opener))
+		if (process_uses_nvidia(opener->pid, minor))
+			return true;
+	return false;
+}
+
+/* Sends a signal, unless it is 0, and waits for the process to end. */
+static bool await_end(pid_t pid, int signal, usec_t deadline)
+{
+	CLEANUP(closep) int fd = pidfd_open(pid, 0);
+
+	if (fd < 0)
+		return errno == ESRCH;
+	if (signal)
+		pidfd_send_signal(fd, signal, NULL, 0);
+	return poll_until(&(struct pollfd){ fd, POLLIN, 0 }, 1, deadline) > 0;
+}
+
+void openers_settle(int slot)
+{
+	CLEANUP(freep) struct bar_swap_lease_info *leases = NULL;
+	CLEANUP(closedirp) DIR *proc = opendir("/proc");
+	usec_t deadline = deadline_in(SETTLE_TIME);
+	int count = lease_list(slot, &leases);
+	struct process process;
+
+	while (next_outsider(proc, &process)) {
+		bool guarded = false;
+
+		/* One with a guard is safe, and may well be waiting for this keeper's pin to end. */
+		for (int i = 0; i < count; i++)
+			guarded |= leases[i].pid == process.pid &&
+				   (leases[i].flags & BAR_SWAP_LEASE_DYING);
+		if (process.exiting && !guarded)
+			await_end(process.pid, 0, deadline);
+	}
+}
+
+void openers_outlast(int minor, bool force)
+{
+	usec_t deadline = deadline_in(force ? GRACE_TIME : 2 * GRACE_TIME);
+	struct process opener;
+
+	while (now() < usec_add(deadline, GRACE_TIME) && openers_find(minor, &opener)) {
+		if (await_end(opener.pid, 0, deadline))
+			continue;
+		if (!force)
+			return;
+
+		/* SIGTERM could lead it to a normal exit, which is what hangs. */
+		fprintf(stderr,
+			"killing %s (pid %d): it has a die open, and the die's pin is ending\n",
+			opener.name, opener.pid);
+		await_end(opener.pid, SIGKILL, usec_add(deadline, GRACE_TIME));
+	}
+}

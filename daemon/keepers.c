@@ -1,0 +1,88 @@
+// SPDX-License-Identifier: MIT
+#include "common/names.h"
+#include "daemon/manager.h"
+#include "daemon/nodes.h"
+
+static void answer(struct die *die, const struct error *error)
+{
+	die->keeper_busy = false;
+	request_answered(die, error);
+	die->served = NULL;
+}
+
+static int on_message(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	struct die *die = data;
+	char path[NODE_PATH_SIZE];
+	struct control message;
+	int r = control_receive(fd, &message, NULL);
+
+	(void)source;
+	(void)events;
+	if (r == -EAGAIN)
+		return 0;
+	manager_kick(die->manager);
+	if (r <= 0 || message.type != CONTROL_DONE || !die->keeper_busy) {
+		die->held_open = false;
+		child_hang_up(&die->keeper);
+		return 0;
+	}
+
+	die->held_open = message.keeper.open;
+	die->acquired = message.keeper.pinned;
+	die->minor = message.keeper.minor;
+	/* The keeper hides the node before it lets go of a die. */
+	die->node_shown = die->node_shown && die->minor >= 0 &&
+			  access(node_path(path, die->minor), F_OK) == 0;
+	if (!die->held_open)
+		child_hang_up(&die->keeper);
+
+	answer(die, message.error.code ? &message.error : NULL);
+	return 0;
+}
+
+static int on_end(sd_event_source *source, const siginfo_t *info, void *data)
+{
+	struct die *die = data;
+	struct error error;
+	char how[64];
+
+	(void)source;
+	error_format(&error, EAGAIN, "the keeper of die %u %s", die->index,
+		     child_describe_end(info, how, sizeof(how)));
+	if (info->si_code != CLD_EXITED || info->si_status)
+		log_die(LOG_WARNING, die->index, "%s", error.text);
+
+	child_forget(&die->keeper);
+	die->held_open = false;
+	die->acquired = false;
+	if (die->keeper_busy)
+		answer(die, &error);
+	manager_kick(die->manager);
+	return 0;
+}
+
+bool keeper_available(const struct die *die)
+{
+	return !die->keeper.pid || (die->keeper.control >= 0 && !die->keeper_busy);
+}
+
+int keeper_order(struct request *request, enum control_type order, struct error *error)
+{
+	struct die *die = request->die;
+
+	if (!die->keeper.pid) {
+		int r = child_start(die, KEEPER_NAME, &die->keeper, on_message, on_end, die, error);
+
+		if (r < 0)
+			return r;
+	}
+
+	/* If this fails the keeper has ended, and on_end() answers for it. */
+	control_send(die->keeper.control, &(struct control){ .type = order }, NULL);
+	die->keeper_busy = true;
+	die->order = order;
+	die->served = request;
+	request->attempts++;
+	return 0;
+}

@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: MIT
+#include <getopt.h>
+#include <sys/resource.h>
+
+#include "common/names.h"
+#include "common/self.h"
+#include "common/text.h"
+#include "daemon/manager.h"
+
+#define SETTINGS_PATH SYSCONFDIR "/barswap/barswapd.conf"
+#define EXIT_USAGE    2
+
+static const char usage[] =
+	"Usage: barswapd [OPTIONS]\n"
+	"\n"
+	"Wakes GPU dies, and holds CUDA contexts on them for libbarswap.\n"
+	"\n"
+	"  --runtime-dir DIR  Run with no bar_swap.ko, systemd or system bus, and serve the\n"
+	"                     GPUs that libcuda has. Clients set " RUNTIME_DIR_VARIABLE "=DIR.\n"
+	"  --config FILE      Read FILE and FILE.d, not " SETTINGS_PATH "\n"
+	"  -h, --help         Show this help\n"
+	"  --version          Show the version\n";
+
+/* Returns an exit status, or -1 to go on. */
+static int parse_options(int argc, char **argv, struct manager *manager)
+{
+	static const struct option options[] = {
+		{ "runtime-dir", required_argument, NULL, 'r' },
+		{ "config", required_argument, NULL, 'c' },
+		{ "help", no_argument, NULL, 'h' },
+		{ "version", no_argument, NULL, 'v' },
+		{ 0 },
+	};
+
+	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
+		switch (option) {
+		case 'r':
+			manager->runtime_dir = optarg;
+			manager->standalone = true;
+			break;
+		case 'c':
+			manager->settings_path = optarg;
+			if (access(optarg, R_OK) < 0) {
+				log_error("cannot read %s: %m", ESCAPED(optarg));
+				return EXIT_FAILURE;
+			}
+			break;
+		case 'h':
+			fputs(usage, stdout);
+			return EXIT_SUCCESS;
+		case 'v':
+			puts("barswapd " BARSWAP_VERSION);
+			return EXIT_SUCCESS;
+		default:
+			return EXIT_USAGE;
+		}
+	}
+	if (optind < argc) {
+		log_error("unexpected argument '%s'; see barswapd --help", ESCAPED(argv[optind]));
+		return EXIT_USAGE;
+	}
+	return -1;
+}
+
+/* Each client takes a few descriptors, and the caps allow more than the usual 1024. */
+static void raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static char libexec[PATH_MAX];
+	static struct manager manager = {
+		.runtime_dir = RUNTIME_DIR,
+		.state_dir = "/var/lib/barswap",
+		.settings_path = SETTINGS_PATH,
+		.libexec = libexec,
+		.module = -1,
+		.runtime = -1,
+		.lock = -1,
+		.peers = TAILQ_HEAD_INITIALIZER(manager.peers),
+	};
+	struct error error;
+	int r = parse_options(argc, argv, &manager);
+
+	if (r >= 0)
+		return r;
+	signal(SIGPIPE, SIG_IGN);
+	raise_file_limit();
+
+	r = self_find_libexec(libexec, &error);
+	if (r == 0)
+		r = manager_start(&manager, &error);
+	if (r == 0) {
+		r = sd_event_loop(manager.event);
+		if (r < 0)
+			error_format(&error, r, "the event loop has failed: %m");
+	}
+	if (r < 0)
+		log_error("%s", error.text);
+
+	manager_done(&manager);
+	return r < 0 ? EXIT_FAILURE : r;
+}

@@ -1,0 +1,268 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * barswapd is one event loop that never blocks on hardware and never opens the driver.
+ *
+ * An event only records what has happened and calls manager_kick(). One pass then reads
+ * the module's state and takes the next step of every request, so no step depends on the
+ * order in which events came.
+ */
+#pragma once
+
+#include <sys/queue.h>
+#include <systemd/sd-bus.h>
+#include <systemd/sd-event.h>
+
+#include "common/process.h"
+#include "daemon/control.h"
+#include "daemon/log.h"
+#include "daemon/settings.h"
+
+/* Who made a call. */
+struct caller {
+	uid_t uid;
+	pid_t pid;
+	bool member; /* may use dies */
+	bool admin;  /* root, or the user that the daemon runs as */
+	char name[PROCESS_NAME_SIZE];
+};
+
+/* A connection to the direct socket, or the system bus. */
+struct peer {
+	TAILQ_ENTRY(peer) link;
+	struct manager *manager;
+	sd_bus *bus;
+	bool direct, subscribed, over_cap;
+	struct caller caller; /* if direct */
+};
+
+struct child {
+	pid_t pid; /* 0 if there is none */
+	int control;
+	sd_event_source *on_message, *on_exit;
+};
+
+enum worker_state {
+	WORKER_STARTING,
+	WORKER_WARM,
+	WORKER_SERVING,
+	WORKER_CLEARING,
+	WORKER_ENDING,
+};
+
+struct worker {
+	TAILQ_ENTRY(worker) link;
+	struct die *die;
+	struct child child;
+	enum worker_state state;
+	bool claimed;  /* in this pass, by a request that waits for it to be warm */
+	bool outdated; /* started under other settings: it takes no further client */
+	bool slow, silent;
+	int fds[READY_FDS];
+	sd_event_source *on_client_gone;
+	struct caller client; /* its uid is fixed for the worker's life */
+	struct error error;   /* why it ended, in its own words */
+};
+
+/* Keeps a die awake for as long as the caller keeps a descriptor open. */
+struct hold {
+	TAILQ_ENTRY(hold) link;
+	struct die *die;
+	struct caller caller;
+	sd_event_source *source;
+};
+
+enum request_kind {
+	REQUEST_WAKE,
+	REQUEST_OPEN,
+	REQUEST_HOLD,
+	REQUEST_ACQUIRE,
+	REQUEST_RELEASE,
+	REQUEST_SLEEP,
+	REQUEST_RESET,
+	REQUEST_SHUT_DOWN,
+};
+
+struct request {
+	TAILQ_ENTRY(request) link;
+	struct die *die;
+	enum request_kind kind;
+	struct caller caller;
+	sd_bus_message *message; /* NULL if nobody waits for a reply */
+	void (*on_finish)(struct die *die, const struct error *error);
+	sd_event_source *timer;
+	usec_t since;
+	unsigned int attempts;
+};
+
+struct die {
+	struct manager *manager;
+	uint32_t index;
+	struct bar_swap_die_info info; /* made up where there is no module */
+	struct bar_swap_die_info announced;
+	int minor;
+	bool node_shown;
+
+	struct child keeper;
+	bool keeper_busy, held_open;
+	enum control_type order; /* while the keeper is busy */
+	struct request *served;	 /* which that order is for; NULL if it has been dropped */
+
+	bool acquired, kept_up;
+	struct caller acquirer;
+
+	bool was_idle; /* in the last pass */
+	usec_t last_used, refused_until;
+	struct error sleep_refusal; /* why it last could not make room for another */
+
+	TAILQ_HEAD(, request) requests;
+	TAILQ_HEAD(, worker) workers;
+	TAILQ_HEAD(, hold) holds;
+};
+
+struct manager {
+	sd_event *event;
+	sd_event_source *pass, *idle_timer;
+	const char *runtime_dir, *state_dir, *settings_path;
+	bool standalone, stopping;
+	const char *libexec;
+
+	struct settings settings;
+	bool has_group;
+	gid_t group, worker_gid;
+	uid_t worker_uid;
+
+	int module; /* /dev/bar_swap, or -1 */
+	struct nl_sock *netlink;
+	sd_event_source *on_netlink;
+	struct error problem; /* why there are no dies */
+	uint32_t n_dies, n_slots, config;
+	struct die dies[BAR_SWAP_MAX_DIES];
+
+	struct {
+		bool passed; /* on this board, ever */
+		enum {
+			UP_NOT_RUNNING,
+			UP_SLEEPING,
+			UP_WAKING,
+			UP_UNDOING
+		} phase;
+		unsigned int pending, next;
+		sd_bus_message *message;
+		struct error error;
+	} up;
+
+	struct {
+		unsigned int dies, live, failed;
+	} notified;
+
+	int runtime, lock; /* the directory, and the file that keeps a second daemon out */
+	sd_event_source *listener;
+	TAILQ_HEAD(, peer) peers;
+};
+
+#define for_each_die(m, d) for (struct die * (d) = (m)->dies; (d) < (m)->dies + (m)->n_dies; (d)++)
+
+static inline bool die_is_bound(const struct die *die)
+{
+	return die->info.flags & BAR_SWAP_DIE_BOUND;
+}
+
+static inline bool die_is_swapped(const struct die *die)
+{
+	return die->info.placement == BAR_SWAP_PLACEMENT_SWAPPED;
+}
+
+static inline bool die_is_usable(const struct die *die)
+{
+	return die->info.state != BAR_SWAP_STATE_FAILED &&
+	       die->info.placement != BAR_SWAP_PLACEMENT_NONE;
+}
+
+/* manager.c: starting, the pass, reloading and stopping */
+int manager_start(struct manager *manager, struct error *error);
+void manager_kick(struct manager *manager);
+void manager_done(struct manager *manager);
+
+/* board.c: the dies, as the module or the driver reports them */
+void board_discover(struct manager *manager);
+void board_refresh(struct manager *manager);
+int board_configure(struct manager *manager);
+int board_explain_unusable(const struct die *die, struct error *error);
+
+/* events.c: the module's netlink events */
+int events_subscribe(struct manager *manager, struct error *error);
+void events_unsubscribe(struct manager *manager);
+
+/* child.c */
+int child_spawn(struct manager *manager, const char *program, const char *argument,
+		const struct setup *setup, struct child *child, struct error *error);
+int child_start(struct die *die, const char *program, struct child *child,
+		sd_event_io_handler_t on_message, sd_event_child_handler_t on_exit, void *data,
+		struct error *error);
+void child_hang_up(struct child *child);
+void child_forget(struct child *child);
+const char *child_describe_end(const siginfo_t *info, char *text, size_t size);
+
+/* keepers.c: the daemon's side of a keeper. keeper_order() reports to request_answered(). */
+bool keeper_available(const struct die *die);
+int keeper_order(struct request *request, enum control_type order, struct error *error);
+
+/* workers.c: the daemon's side of workers */
+int workers_assign(struct request *request, struct error *error);
+void workers_stop(struct die *die, const struct error *why);
+void workers_outdate(struct die *die);
+void workers_trim(struct die *die);
+void worker_free(struct worker *worker);
+
+/* holds.c */
+int hold_grant(struct request *request, struct error *error);
+void holds_announce_stop(struct die *die);
+void hold_free(struct hold *hold);
+
+/* request.c: the life of a request. "caller" and "message" may be NULL. */
+struct request *request_new(struct die *die, enum request_kind kind, const struct caller *caller,
+			    sd_bus_message *message);
+void request_finish(struct request *request, const struct error *error);
+void request_free(struct request *request);
+void requests_abandon(struct manager *manager, const sd_bus *bus);
+bool die_has_request(const struct die *die, enum request_kind kind);
+
+/* steps.c: what each kind of request does */
+void die_advance(struct die *die);
+void request_answered(struct die *die, const struct error *error);
+
+/* pool.c: which dies are live */
+bool die_describe_users(const struct die *die, char *text, size_t size);
+int pool_make_room(struct die *die, struct error *error);
+void pool_sleep_idle(struct manager *manager);
+struct die *pool_choose(struct manager *manager);
+
+/* up.c: the cautious start, and "barswapctl up", which ends it */
+void up_read_record(struct manager *manager);
+bool up_is_cautious(const struct manager *manager);
+bool up_may_shrink(const struct manager *manager);
+int up_begin(struct manager *manager, sd_bus_message *message, struct error *error);
+void up_advance(struct manager *manager);
+int up_undo(struct manager *manager, sd_bus_message *message, struct error *error);
+
+/* access.c: who may do what, and how much */
+void access_resolve(struct manager *manager);
+int access_identify_socket(const struct manager *manager, int fd, struct caller *caller);
+int access_identify_sender(const struct manager *manager, sd_bus_message *message,
+			   struct caller *caller);
+int access_check_caps(const struct manager *manager, uid_t uid, enum request_kind kind,
+		      struct error *error);
+
+/* peers.c: the direct socket and the system bus */
+int peers_claim(struct manager *manager, struct error *error);
+int peers_listen(struct manager *manager, struct error *error);
+void peers_stop_listening(struct manager *manager);
+void peers_emit(struct manager *manager, const char *signal, const char *types, ...);
+void peers_done(struct manager *manager);
+
+/* methods.c, status.c: io.barswap1.Manager */
+extern const sd_bus_vtable manager_vtable[];
+int reply_with(sd_bus_message *call, const struct error *error);
+int status_append(struct manager *manager, sd_bus_message *reply);
+const char *state_name(uint32_t state);
+const char *placement_name(uint32_t placement);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: MIT */
+/* barswapd.conf, which docs/settings.md describes. */
+#pragma once
+
+#include "common/clock.h"
+#include "common/error.h"
+
+#define SETTINGS_NAME_SIZE 64
+#define UNLIMITED	   UINT64_MAX
+
+enum mode {
+	MODE_UNSET,
+	MODE_AUTO,
+	MODE_SWAP,
+};
+
+struct settings {
+	enum mode mode;
+	uint64_t max_live_dies, warm_workers, turn_commands;
+	usec_t idle_sleep, wait_timeout, answer_timeout, turn_time, overstay;
+	uint64_t max_connections, max_devices, max_pinned, max_handles, max_module_size;
+	char group[SETTINGS_NAME_SIZE], worker_user[SETTINGS_NAME_SIZE];
+};
+
+/*
+ * Reads PATH, if it exists, and then the *.conf files in PATH.d in order. On failure it
+ * leaves "settings" as they were.
+ */
+int settings_load(struct settings *settings, const char *path, struct error *error);

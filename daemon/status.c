@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: MIT
+/* The reply to Status: dictionaries, so that keys can be added. barswapctl prints it as JSON. */
+#include <stdarg.h>
+
+#include "common/lease.h"
+#include "common/text.h"
+#include "daemon/manager.h"
+
+/* Keeps the first error, so that the code below reads as the document that it writes. */
+struct writer {
+	sd_bus_message *message;
+	int result;
+	const struct bar_swap_lease_info *leases;
+	int n_leases;
+};
+
+static void open_container(struct writer *w, char type, const char *contents)
+{
+	if (w->result >= 0)
+		w->result = sd_bus_message_open_container(w->message, type, contents);
+}
+
+static void close_containers(struct writer *w, int count)
+{
+	while (count-- && w->result >= 0)
+		w->result = sd_bus_message_close_container(w->message);
+}
+
+static void open_key(struct writer *w, const char *key, const char *type)
+{
+	open_container(w, 'e', "sv");
+	if (w->result >= 0)
+		w->result = sd_bus_message_append(w->message, "s", key);
+	open_container(w, 'v', type);
+}
+
+static void put(struct writer *w, const char *key, const char *type, ...)
+{
+	va_list args;
+
+	open_key(w, key, type);
+	va_start(args, type);
+	if (w->result >= 0)
+		w->result = sd_bus_message_appendv(w->message, type, args);
+	va_end(args);
+	close_containers(w, 2);
+}
+
+static void open_list(struct writer *w, const char *key)
+{
+	open_key(w, key, "aa{sv}");
+	open_container(w, 'a', "a{sv}");
+}
+
+static void close_list(struct writer *w)
+{
+	close_containers(w, 3);
+}
+
+/* Opens a dictionary, which the caller closes. */
+static void open_process(struct writer *w, pid_t pid, uid_t uid, const char *name)
+{
+	open_container(w, 'a', "{sv}");
+	put(w, "pid", "u", (uint32_t)pid);
+	put(w, "uid", "u", uid);
+	put(w, "command", "s", name);
+}
+
+const char *state_name(uint32_t state)
+{
+	static const char *const names[] = { "parked", "live", "failed" };
+
+	return state < ARRAY_SIZE(names) ? names[state] : "unknown";
+}
+
+const char *placement_name(uint32_t placement)
+{
+	static const char *const names[] = { "none", "fixed", "shrunk", "swapped" };
+
+	return placement < ARRAY_SIZE(names) ? names[placement] : "unknown";
+}
+
+static void put_lease(struct writer *w, const struct bar_swap_lease_info *lease)
+{
+	char name[PROCESS_NAME_SIZE];
+
+	open_process(w, lease->pid, lease->uid,
+		     text_escape(name, sizeof(name), lease->comm, sizeof(lease->comm)));
+	put(w, "pin", "b", !!(lease->flags & BAR_SWAP_LEASE_PIN));
+	put(w, "dying", "b", !!(lease->flags & BAR_SWAP_LEASE_DYING));
+	put(w, "age_usec", "t", (uint64_t)lease->age_ns / 1000);
+	close_containers(w, 1);
+}
+
+/* The one to name: the owner of a pin, else whoever has its turn. */
+static void put_holder(struct writer *w, const struct die *die)
+{
+	const struct hold *hold = die_is_swapped(die) ? NULL : TAILQ_FIRST(&die->holds);
+	const struct bar_swap_lease_info *best = NULL;
+
+	for (const struct bar_swap_lease_info *l = w->leases; l && l < w->leases + w->n_leases; l++)
+		if (l->die == die->index && !(l->flags & BAR_SWAP_LEASE_WAITING) &&
+		    (!best || (l->flags & ~best->flags & BAR_SWAP_LEASE_PIN)))
+			best = l;
+	if (!die->acquired && !hold && !best)
+		return;
+
+	open_key(w, "holder", "a{sv}");
+	if (die->acquired || hold) {
+		const struct caller *who = die->acquired ? &die->acquirer : &hold->caller;
+
+		open_process(w, who->pid, who->uid,
+			     die->acquired ? "barswapctl acquire" : who->name);
+		put(w, "pin", "b", true);
+		put(w, "dying", "b", false);
+		close_containers(w, 1);
+	} else {
+		put_lease(w, best);
+	}
+	close_containers(w, 2);
+}
+
+static void put_users(struct writer *w, const struct die *die)
+{
+	const struct worker *worker;
+
+	put_holder(w, die);
+
+	open_list(w, "waiting");
+	for (int i = 0; i < w->n_leases; i++)
+		if (w->leases[i].die == die->index && (w->leases[i].flags & BAR_SWAP_LEASE_WAITING))
+			put_lease(w, &w->leases[i]);
+	close_list(w);
+
+	open_list(w, "clients");
+	TAILQ_FOREACH(worker, &die->workers, link) {
+		if (worker->state != WORKER_SERVING)
+			continue;
+		open_process(w, worker->client.pid, worker->client.uid, worker->client.name);
+		put(w, "worker_pid", "u", (uint32_t)worker->child.pid);
+		close_containers(w, 1);
+	}
+	close_list(w);
+}
+
+static void put_die(struct writer *w, const struct die *die)
+{
+	const struct bar_swap_die_info *info = &die->info;
+
+	open_container(w, 'a', "{sv}");
+	put(w, "die", "u", die->index);
+	put(w, "address", "s", info->address);
+	put(w, "placement", "s", placement_name(info->placement));
+	put(w, "state", "s", state_name(info->state));
+	if (info->reason[0])
+		put(w, "reason", "s", info->reason);
+	if (info->slot != BAR_SWAP_NONE)
+		put(w, "slot", "u", info->slot);
+	put(w, "mapped", "b", !!(info->flags & BAR_SWAP_DIE_MAPPED));
+	put(w, "pinned", "b", !!(info->flags & BAR_SWAP_DIE_PINNED));
+	put(w, "acquired", "b", die->acquired);
+	put(w, "up", "b", die->kept_up);
+	put(w, "bar1_address", "t", (uint64_t)info->bar1_addr);
+	put(w, "bar1_size", "t", (uint64_t)info->bar1_size);
+	put(w, "swaps", "t", (uint64_t)info->swaps);
+	put(w, "leases", "t", (uint64_t)info->leases);
+	put(w, "longest_wait_usec", "t", (uint64_t)info->longest_wait_ns / 1000);
+	put_users(w, die);
+	close_containers(w, 1);
+}
+
+static const char *mode_name(const struct manager *manager)
+{
+	if (up_is_cautious(manager))
+		return "cautious";
+	return manager->settings.mode == MODE_SWAP ? "swap" : "auto";
+}
+
+int status_append(struct manager *manager, sd_bus_message *reply)
+{
+	CLEANUP(freep) struct bar_swap_lease_info *leases = NULL;
+	struct writer w = { .message = reply };
+
+	w.n_leases = manager->module >= 0 ? lease_list(manager->module, &leases) : 0;
+	if (w.n_leases < 0)
+		return w.n_leases;
+	w.leases = leases;
+
+	open_container(&w, 'a', "{sv}");
+	put(&w, "version", "s", BARSWAP_VERSION);
+	put(&w, "module", "b", manager->module >= 0);
+	put(&w, "mode", "s", mode_name(manager));
+	put(&w, "slots", "u", manager->n_slots);
+	if (manager->problem.code)
+		put(&w, "problem", "s", manager->problem.text);
+	open_list(&w, "dies");
+	for_each_die(manager, die)
+		put_die(&w, die);
+	close_list(&w);
+	close_containers(&w, 1);
+	return w.result;
+}

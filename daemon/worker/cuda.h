@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The part of the CUDA driver API that the worker uses, all of which driver 470 exports.
+ * It is declared here so that building needs no CUDA toolkit.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+typedef int cu_result;
+typedef unsigned long long cu_address;
+typedef struct cu_context *cu_context;
+typedef struct cu_stream *cu_stream;
+typedef struct cu_module *cu_module;
+typedef struct cu_function *cu_function;
+typedef struct cu_event *cu_event;
+
+enum {
+	CU_OK = 0,
+	CU_INVALID_VALUE = 1,
+	CU_OUT_OF_MEMORY = 2,
+	CU_INVALID_HANDLE = 400,
+	CU_NOT_FOUND = 500,
+	CU_NOT_READY = 600,
+	CU_OUT_OF_RESOURCES = 701,
+};
+
+#define CU_ATTRIBUTE_ARCH_MAJOR 75
+#define CU_ATTRIBUTE_ARCH_MINOR 76
+#define CU_CONTEXT_MAP_HOST	0x08
+#define CU_HOST_DEVICE_MAP	0x02
+#define CU_STREAM_NON_BLOCKING	0x01
+#define CU_JIT_ERROR_LOG	5
+#define CU_JIT_ERROR_LOG_SIZE	6
+#define CU_EXTRA_ARGUMENTS	((void *)1)
+#define CU_EXTRA_ARGUMENTS_SIZE ((void *)2)
+
+/* X(the member of struct cuda, the exported name, the parameters) */
+#define CUDA_FUNCTIONS(X)                                                                          \
+	X(init, cuInit, unsigned int)                                                              \
+	X(error_name, cuGetErrorName, cu_result, const char **)                                    \
+	X(error_string, cuGetErrorString, cu_result, const char **)                                \
+	X(device_count, cuDeviceGetCount, int *)                                                   \
+	X(device_get, cuDeviceGet, int *, int)                                                     \
+	X(device_by_address, cuDeviceGetByPCIBusId, int *, const char *)                           \
+	X(device_address, cuDeviceGetPCIBusId, char *, int, int)                                   \
+	X(device_name, cuDeviceGetName, char *, int, int)                                          \
+	X(device_attribute, cuDeviceGetAttribute, int *, int, int)                                 \
+	X(context_create, cuCtxCreate_v2, cu_context *, unsigned int, int)                         \
+	X(stream_create, cuStreamCreate, cu_stream *, unsigned int)                                \
+	X(stream_query, cuStreamQuery, cu_stream)                                                  \
+	X(memory_info, cuMemGetInfo_v2, size_t *, size_t *)                                        \
+	X(alloc, cuMemAlloc_v2, cu_address *, size_t)                                              \
+	X(free, cuMemFree_v2, cu_address)                                                          \
+	X(host_alloc, cuMemHostAlloc, void **, size_t, unsigned int)                               \
+	X(host_address, cuMemHostGetDevicePointer_v2, cu_address *, void *, unsigned int)          \
+	X(host_register, cuMemHostRegister_v2, void *, size_t, unsigned int)                       \
+	X(host_unregister, cuMemHostUnregister, void *)                                            \
+	X(upload, cuMemcpyHtoDAsync_v2, cu_address, const void *, size_t, cu_stream)               \
+	X(download, cuMemcpyDtoHAsync_v2, void *, cu_address, size_t, cu_stream)                   \
+	X(copy, cuMemcpyDtoDAsync_v2, cu_address, cu_address, size_t, cu_stream)                   \
+	X(fill8, cuMemsetD8Async, cu_address, unsigned char, size_t, cu_stream)                    \
+	X(fill16, cuMemsetD16Async, cu_address, unsigned short, size_t, cu_stream)                 \
+	X(fill32, cuMemsetD32Async, cu_address, unsigned int, size_t, cu_stream)                   \
+	X(module_load, cuModuleLoadDataEx, cu_module *, const void *, unsigned int, int *,         \
+	  void **)                                                                                 \
+	X(module_unload, cuModuleUnload, cu_module)                                                \
+	X(module_function, cuModuleGetFunction, cu_function *, cu_module, const char *)            \
+	X(launch, cuLaunchKernel, cu_function, unsigned int, unsigned int, unsigned int,           \
+	  unsigned int, unsigned int, unsigned int, unsigned int, cu_stream, void **, void **)     \
+	X(event_create, cuEventCreate, cu_event *, unsigned int)                                   \
+	X(event_destroy, cuEventDestroy_v2, cu_event)                                              \
+	X(event_record, cuEventRecord, cu_event, cu_stream)                                        \
+	X(event_elapsed, cuEventElapsedTime, float *, cu_event, cu_event)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): "member" is a name, not an expression */
+#define CUDA_MEMBER(member, name, ...) cu_result (*member)(__VA_ARGS__);
+
+extern struct cuda {
+	CUDA_FUNCTIONS(CUDA_MEMBER)
+} cuda;
+
+/* Fills in "cuda". It makes no call into the driver. */
+int cuda_load(struct error *error);
+
+/* Sets an error of the form "what: out of memory (CUDA_ERROR_OUT_OF_MEMORY)". */
+int cuda_error(struct error *error, int code, cu_result result, const char *what);

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: MIT
+#include <sys/mman.h>
+#include <sys/prctl.h>
+
+#include "common/lease.h"
+#include "daemon/worker/worker.h"
+
+void worker_tell(enum control_type type)
+{
+	control_send(CONTROL_FD, &(struct control){ .type = type }, NULL);
+}
+
+void worker_obey(struct worker *worker)
+{
+	struct control message;
+
+	if (control_receive(CONTROL_FD, &message, NULL) <= 0)
+		error_format(&message.error, EPIPE,
+			     "barswapd has gone, and this device's memory with it");
+	worker_end(worker, message.error.code ? &message.error : NULL);
+}
+
+void worker_end(struct worker *worker, const struct error *why)
+{
+	struct session *session = &worker->session;
+
+	if (why) {
+		control_send(CONTROL_FD, &(struct control){ .type = CONTROL_FAILED, .error = *why },
+			     NULL);
+		if (session->socket >= 0) {
+			session->ring->fatal = *why;
+			ring_publish(&session->ring->trouble, RING_BROKEN);
+		}
+	}
+	if (session->socket >= 0)
+		shutdown(session->socket, SHUT_RDWR);
+
+	/*
+	 * Destroying the context, or letting libcuda's exit handlers run, hangs a swapped K80.
+	 * _exit() leaves the teardown to the kernel, where the guard holds the lease for it.
+	 */
+	_exit(why ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static int open_slot(struct worker *worker, struct error *error)
+{
+	uint32_t die = worker->setup.die;
+	void *status;
+	int r = lease_open(error);
+
+	if (r < 0)
+		return r;
+	worker->slot = r;
+	r = lease_die_call(worker->slot, BAR_SWAP_IOC_NARROW, die);
+	if (r == 0)
+		r = lease_die_call(worker->slot, BAR_SWAP_IOC_GUARD, die);
+	if (r < 0)
+		return error_set(error, r, "cannot guard the worker for die %u: %m", die);
+
+	status = mmap(NULL, sizeof(*worker->status), PROT_READ, MAP_SHARED, worker->slot,
+		      BAR_SWAP_MMAP_STATUS);
+	if (status == MAP_FAILED)
+		return error_set(error, errno, "cannot map the slot's status: %m");
+	worker->status = status;
+	return 0;
+}
+
+static cu_result describe_device(struct worker *worker, int device)
+{
+	int major = 0, minor = 0;
+	cu_result result = cuda.device_name(worker->name, sizeof(worker->name) - 1, device);
+
+	if (result == CU_OK)
+		result = cuda.device_attribute(&major, CU_ATTRIBUTE_ARCH_MAJOR, device);
+	if (result == CU_OK)
+		result = cuda.device_attribute(&minor, CU_ATTRIBUTE_ARCH_MINOR, device);
+	worker->arch = 10 * major + minor;
+	return result;
+}
+
+static cu_result make_context(struct worker *worker, int device)
+{
+	cu_context context;
+	void *word = NULL;
+	cu_result result = cuda.context_create(&context, CU_CONTEXT_MAP_HOST, device);
+
+	if (result == CU_OK)
+		result = cuda.stream_create(&worker->stream, CU_STREAM_NON_BLOCKING);
+	if (result == CU_OK)
+		result = cuda.host_alloc(&word, sizeof(*worker->word), CU_HOST_DEVICE_MAP);
+	if (result != CU_OK)
+		return result;
+
+	worker->word = word;
+	*worker->word = 0;
+	return cuda.host_address(&worker->word_address, word, 0);
+}
+
+static int start_cuda(struct worker *worker, struct error *error)
+{
+	char what[64];
+	int device = 0;
+	cu_result result;
+
+	turn_enter(worker, TURN_IDLE);
+	result = cuda.init(0);
+	if (result == CU_OK)
+		result = cuda.device_by_address(&device, worker->setup.address);
+	if (result == CU_OK)
+		result = describe_device(worker, device);
+	if (result == CU_OK)
+		result = make_context(worker, device);
+	if (result == CU_OK)
+		return 0;
+
+	worker_tell(CONTROL_SUSPECT);
+	snprintf(what, sizeof(what), "CUDA cannot start on die %u", worker->setup.die);
+	return cuda_error(error, result == CU_OUT_OF_MEMORY ? ENOMEM : EIO, result, what);
+}
+
+static int start(struct worker *worker, struct error *error)
+{
+	int r = worker->setup.swapped ? open_slot(worker, error) : 0;
+
+	/* One user's compiled code must not reach another through a shared cache. */
+	setenv("CUDA_CACHE_DISABLE", "1", 1);
+	/* The default of 50 us would be most of a short nap. */
+	prctl(PR_SET_TIMERSLACK, 1000);
+
+	if (r == 0)
+		r = cuda_load(error);
+	if (r == 0)
+		r = sandbox_enter(&worker->setup, error);
+	if (r < 0)
+		return r;
+
+	worker->objects = calloc(worker->setup.max_handles, sizeof(*worker->objects));
+	if (!worker->objects)
+		return error_set(error, ENOMEM, "the worker is out of host memory");
+	return start_cuda(worker, error);
+}
+
+int main(int argc, char **argv)
+{
+	static struct worker worker = { .slot = -1, .session.socket = -1 };
+	struct error error;
+
+	control_read_setup(&worker.setup);
+	if (argc > 1 && strcmp(argv[1], "probe") == 0)
+		probe_main();
+
+	if (start(&worker, &error) == 0)
+		while (session_open(&worker, &error) == 0)
+			session_serve(&worker);
+	worker_end(&worker, &error);
+}

@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: MIT
+#include <grp.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "common/names.h"
+#include "daemon/nodes.h"
+#include "daemon/worker/worker.h"
+
+static const char *const shared_nodes[] = {
+	"/dev/null",	  "/dev/zero",	     "/dev/random",	      "/dev/urandom",
+	"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools",
+};
+
+/* Replaces /dev with one that has this die and no other. */
+static int make_private_dev(const struct setup *setup)
+{
+	dev_t numbers[ARRAY_SIZE(shared_nodes)];
+	int r = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared_nodes); i++) {
+		struct stat st;
+
+		numbers[i] = stat(shared_nodes[i], &st) == 0 ? st.st_rdev : 0;
+	}
+
+	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
+	    mount("barswap", "/dev", "tmpfs", MS_NOSUID | MS_NOEXEC, "mode=755,size=64k") < 0)
+		return -errno;
+
+	for (size_t i = 0; i < ARRAY_SIZE(shared_nodes) && r == 0; i++)
+		if (numbers[i])
+			r = node_create(shared_nodes[i], numbers[i], setup->gid);
+	if (r == 0)
+		r = node_show(setup->minor, setup->gid);
+	if (r < 0)
+		umount2("/dev", MNT_DETACH);
+	return r;
+}
+
+int sandbox_enter(const struct setup *setup, struct error *error)
+{
+	if (geteuid() == 0) {
+		int r = setup->minor < 0 ? -ENODEV : make_private_dev(setup);
+
+		/*
+		 * With the driver alone, as in a container that may not mount, the nodes are in
+		 * /dev for all to see, and opening another die does no harm.
+		 */
+		if (r < 0 && setup->has_module)
+			return error_set(error, r, "cannot give the worker its own /dev: %m");
+		if (setgroups(0, NULL) < 0 || setresgid(setup->gid, setup->gid, setup->gid) < 0 ||
+		    setresuid(setup->uid, setup->uid, setup->uid) < 0)
+			return error_set(error, errno, "cannot become user %u: %m", setup->uid);
+	}
+
+	/* Workers of different users share a uid: keep them out of each other's memory. */
+	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)
+		return error_set(error, errno, "cannot confine the worker: %m");
+	return 0;
+}

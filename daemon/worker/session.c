@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include "daemon/worker/worker.h"
+
+/* Each client gets new memory, so that none can read or spoil a later one's. */
+static int make_ring(struct worker *worker, struct error *error)
+{
+	CLEANUP(closep) int memory = memfd_create("barswap-ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct ring *ring;
+	cu_result result;
+
+	if (memory < 0 || ftruncate(memory, sizeof(*ring)) < 0 ||
+	    fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
+		return error_set(error, errno, "cannot create shared memory: %m");
+	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memory,
+		    0);
+	if (ring == MAP_FAILED)
+		return error_set(error, errno, "cannot map shared memory: %m");
+
+	ring->version = RING_VERSION;
+	ring->arch = worker->arch;
+	ring->max_handles = worker->setup.max_handles;
+	ring->max_image = worker->setup.max_image;
+	memcpy(ring->name, worker->name, sizeof(ring->name));
+	worker->session.ring = ring;
+
+	turn_enter(worker, TURN_IDLE);
+	result = cuda.host_register(ring->staging, RING_STAGING, 0);
+	turn_leave(worker);
+	if (result != CU_OK)
+		return cuda_error(error, ENOMEM, result, "cannot pin staging memory");
+	return take_fd(&memory);
+}
+
+int session_open(struct worker *worker, struct error *error)
+{
+	CLEANUP(closep) int memory = make_ring(worker, error);
+	int ends[2], r;
+
+	if (memory < 0)
+		return memory;
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0, ends) < 0)
+		return error_set(error, errno, "cannot create a socket: %m");
+
+	worker->session.socket = ends[1];
+	worker->session.first = worker->submitted;
+	r = control_send(CONTROL_FD, &(struct control){ .type = CONTROL_READY },
+			 (int[READY_FDS]){ memory, ends[0], ends[1] });
+	close(ends[0]);
+	return r < 0 ? error_set(error, r, "cannot reach barswapd: %m") : 0;
+}
+
+int session_fetch(struct session *session, struct ring_command *command, void *payload)
+{
+	struct ring *ring = session->ring;
+	uint64_t waiting = ring_observe(&ring->head) - session->tail;
+
+	if (!waiting)
+		return 0;
+	if (waiting < sizeof(*command) || waiting > RING_BYTES)
+		return -EPROTO;
+	ring_read(ring, session->tail, command, sizeof(*command));
+	if (command->op >= RING_OPS || command->payload > RING_MAX_PAYLOAD ||
+	    ring_command_bytes(command) > waiting)
+		return -EPROTO;
+	ring_read(ring, session->tail + sizeof(*command), payload, command->payload);
+
+	/* A client that waits for room is woken when "done" next moves. */
+	session->tail += ring_command_bytes(command);
+	ring_publish(&ring->tail, session->tail);
+	return 1;
+}
+
+static void session_close(struct worker *worker)
+{
+	struct session *session = &worker->session;
+	struct error error;
+	cu_result result;
+
+	closep(&session->socket);
+	objects_clear(worker);
+
+	turn_enter(worker, TURN_IDLE);
+	result = cuda.host_unregister(session->ring->staging);
+	turn_leave(worker);
+	if (result != CU_OK) {
+		cuda_error(&error, EIO, result, "cannot unpin staging memory");
+		worker_end(worker, &error);
+	}
+
+	munmap(session->ring, sizeof(*session->ring));
+	free(session->image);
+	*session = (struct session){ .socket = -1 };
+}
+
+void session_serve(struct worker *worker)
+{
+	alignas(16) char payload[RING_MAX_PAYLOAD];
+	struct ring_command command;
+	struct error error;
+	int r;
+
+	do {
+		r = session_fetch(&worker->session, &command, payload);
+		if (r > 0)
+			r = command_run(worker, &command, payload);
+		else if (r == 0)
+			r = turn_await_command(worker);
+	} while (r == 0);
+
+	if (r == -EPROTO) {
+		error_format(&error, EPROTO,
+			     "the command ring is corrupt: the client has overwritten it");
+		worker_end(worker, &error);
+	}
+	session_close(worker);
+}

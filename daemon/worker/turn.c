@@ -1,0 +1,305 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A worker holds the lease only to submit. It ends each turn with a fence, by which the
+ * GPU writes a number to pinned host memory, and watches that word with no lease at all.
+ */
+#include "common/lease.h"
+#include "common/text.h"
+#include "daemon/worker/worker.h"
+
+#define NAP_MIN		 (MSEC / 50)
+#define NAP_MAX		 (10 * MSEC)
+#define CONTROL_INTERVAL (10 * MSEC)
+
+/* A fault stops the queue, so the word never comes: only the driver can tell. */
+#define QUERY_INTERVAL	   (20 * MSEC) /* where asking costs no swap */
+#define QUERY_SWAP_FIRST   (2 * SEC)   /* else after this, and then ever less often */
+#define QUERY_SWAP_TIMEOUT (500 * MSEC)
+
+/* Work that a client has left behind for longer than this ends with the worker. */
+#define DRAIN_TIMEOUT (2 * SEC)
+
+static bool has_client(const struct worker *worker)
+{
+	return worker->session.socket >= 0;
+}
+
+static void set_done(struct worker *worker, uint64_t done)
+{
+	struct session *session = &worker->session;
+
+	worker->done = done;
+	if (has_client(worker)) {
+		ring_publish(&session->ring->done, done - session->first);
+		ring_wake(&session->ring->client_sleeps, session->socket);
+	}
+}
+
+/* Reads the word. True if more is done than before. */
+static bool collect(struct worker *worker)
+{
+	uint32_t behind;
+
+	if (worker->done == worker->fenced)
+		return false;
+	behind = (uint32_t)worker->fenced - ring_observe(worker->word);
+	if (behind >= worker->fenced - worker->done)
+		return false;
+	set_done(worker, worker->fenced - behind);
+	return true;
+}
+
+static _Noreturn void report_fault(struct worker *worker, cu_result result)
+{
+	char what[1024] = "", names[768] = "";
+	const char *previous = NULL;
+	struct error error;
+
+	for (uint64_t n = worker->done + 1; n <= worker->last_launch; n++) {
+		const char *name = worker->launched[n % MAX_IN_FLIGHT];
+
+		if (name && name != previous) {
+			text_append(names, sizeof(names), "%s%s", previous ? " or " : "", name);
+			previous = name;
+		}
+	}
+	if (previous)
+		text_append(what, sizeof(what), "launch of %s failed on ", names);
+	else
+		text_append(what, sizeof(what), "lost the context on ");
+	text_append(what, sizeof(what), "die %u", worker->setup.die);
+
+	cuda_error(&error, EIO, result, what);
+	worker_tell(CONTROL_SUSPECT);
+	worker_end(worker, &error);
+}
+
+void turn_check_context(struct worker *worker)
+{
+	cu_result result = cuda.stream_query(worker->stream);
+
+	if (result != CU_OK && result != CU_NOT_READY) {
+		collect(worker);
+		report_fault(worker, result);
+	}
+}
+
+void turn_fence(struct worker *worker)
+{
+	cu_result result;
+
+	if (worker->fenced == worker->submitted)
+		return;
+	worker->fenced = worker->submitted;
+	if (worker->done >= worker->last_on_gpu) {
+		set_done(worker, worker->submitted);
+		return;
+	}
+
+	result = cuda.fill32(worker->word_address, worker->submitted, 1, worker->stream);
+	if (result != CU_OK)
+		report_fault(worker, result);
+	worker->last_on_gpu = worker->submitted;
+}
+
+static void begin_turn(struct worker *worker)
+{
+	worker->in_turn = true;
+	worker->turn_commands = 0;
+	worker->turn_start = worker->slot >= 0 ? now() : 0;
+}
+
+void turn_leave(struct worker *worker)
+{
+	if (!worker->in_turn)
+		return;
+	turn_fence(worker);
+	worker->in_turn = false;
+	if (worker->slot >= 0)
+		lease_give(worker->slot, worker->setup.die, 0);
+}
+
+/* Sleeps until the deadline or a wake-up. -ECONNRESET if the client has gone. */
+static int listen_until(struct worker *worker, usec_t deadline)
+{
+	struct pollfd fds[] = { { CONTROL_FD, POLLIN, 0 },
+				{ worker->session.socket, POLLIN | POLLRDHUP, 0 } };
+
+	poll_until(fds, ARRAY_SIZE(fds), deadline);
+	if (fds[0].revents)
+		worker_obey(worker);
+	if ((fds[1].revents & ~POLLIN) || (fds[1].revents && !ring_drain_socket(fds[1].fd)))
+		return -ECONNRESET;
+	return 0;
+}
+
+/* Gives the driver a chance to report a fault, if the lease comes within "timeout". */
+static void query(struct worker *worker, usec_t timeout)
+{
+	if (worker->slot >= 0 && lease_attempt(worker->slot, worker->setup.die,
+					       timeout ? 0 : BAR_SWAP_LEASE_TRY, timeout) < 0)
+		return;
+	begin_turn(worker);
+	turn_check_context(worker);
+	turn_leave(worker);
+}
+
+/* What a wait for the GPU knows, from its last progress on. */
+struct watch {
+	usec_t since, next_query, next_swap;
+	bool reported;
+};
+
+static struct watch watch_start(void)
+{
+	usec_t time = now();
+
+	return (struct watch){ time, time + QUERY_INTERVAL, time + QUERY_SWAP_FIRST, false };
+}
+
+/* Looks for a reason why the GPU makes no progress. */
+static void investigate(struct worker *worker, struct watch *watch, usec_t time)
+{
+	bool kernel_running = worker->last_launch > worker->done;
+	usec_t waited = time - watch->since;
+
+	if (time >= watch->next_swap) {
+		query(worker, QUERY_SWAP_TIMEOUT);
+		watch->next_swap = time + MIN(waited, 8 * QUERY_SWAP_FIRST);
+	} else if (time >= watch->next_query) {
+		if (worker->slot < 0 || worker->status->die[worker->setup.die].mapped)
+			query(worker, 0);
+		watch->next_query = time + MAX(QUERY_INTERVAL, waited / 2);
+	}
+
+	if (kernel_running && !has_client(worker) && waited >= DRAIN_TIMEOUT)
+		worker_end(worker, NULL);
+	if (!kernel_running && !watch->reported && waited >= worker->setup.answer_timeout) {
+		worker_tell(CONTROL_SILENT);
+		watch->reported = true;
+	}
+}
+
+static bool command_waits(const struct worker *worker)
+{
+	return ring_observe(&worker->session.ring->head) != worker->session.tail;
+}
+
+/* Waits until command "number" is done, or with "for_command" until the client sends one. */
+static int await(struct worker *worker, uint64_t number, bool for_command)
+{
+	struct watch watch;
+
+	turn_leave(worker);
+	watch = watch_start();
+	for (;;) {
+		usec_t time, deadline = NEVER;
+		int r;
+
+		if (collect(worker))
+			watch = watch_start();
+		if (for_command ? command_waits(worker) : worker->done >= number)
+			return 0;
+
+		time = now();
+		if (time - watch.since < RING_SPIN_USEC) {
+			ring_relax();
+			continue;
+		}
+
+		/* Nothing signals the word, so nap for a sixteenth of the wait so far. */
+		if (worker->done < worker->fenced) {
+			investigate(worker, &watch, time);
+			deadline = time + MIN(MAX((time - watch.since) / 16, NAP_MIN), NAP_MAX);
+		}
+		if (for_command) {
+			ring_announce_sleep(&worker->session.ring->worker_sleeps);
+			if (command_waits(worker))
+				return 0;
+		}
+		r = listen_until(worker, deadline);
+		if (r < 0)
+			return r;
+	}
+}
+
+int turn_await_command(struct worker *worker)
+{
+	return await(worker, 0, true);
+}
+
+/* Tells the client each time that a wait runs out, and waits on: its commands stay queued. */
+static int take_lease(struct worker *worker)
+{
+	const struct setup *setup = &worker->setup;
+
+	for (;;) {
+		struct ring *ring = worker->session.ring;
+		struct error error;
+		int r = lease_take(worker->slot, setup->die, 0, setup->wait_timeout, &error);
+
+		if (r == 0)
+			return 0;
+		if (r != -EBUSY)
+			worker_end(worker, &error);
+
+		if (has_client(worker)) {
+			collect(worker);
+			ring->stall = error;
+			atomic_fetch_add(&ring->stalls, 1);
+			ring_wake(&ring->client_sleeps, worker->session.socket);
+		}
+		r = listen_until(worker, 0);
+		if (r < 0)
+			return r;
+	}
+}
+
+int turn_enter(struct worker *worker, enum turn_need need)
+{
+	int r = 0;
+
+	collect(worker);
+	if (need == TURN_IDLE && worker->done < worker->last_on_gpu)
+		r = await(worker, worker->submitted, false);
+	else if (worker->submitted - worker->done >= MAX_IN_FLIGHT - 1)
+		r = await(worker, worker->submitted - MAX_IN_FLIGHT / 2, false);
+	if (r < 0)
+		return r;
+
+	if (!worker->in_turn) {
+		r = worker->slot >= 0 ? take_lease(worker) : 0;
+		if (r < 0)
+			return r;
+		begin_turn(worker);
+	}
+	worker->launched[(worker->submitted + 1) % MAX_IN_FLIGHT] = NULL;
+	return 0;
+}
+
+static bool must_yield(const struct worker *worker)
+{
+	return worker->slot >= 0 && worker->status->die[worker->setup.die].contended &&
+	       (worker->turn_commands >= worker->setup.turn_commands ||
+		now() - worker->turn_start >= worker->setup.turn_time);
+}
+
+void turn_spend(struct worker *worker, bool on_gpu)
+{
+	worker->submitted++;
+	worker->turn_commands++;
+	if (on_gpu)
+		worker->last_on_gpu = worker->submitted;
+
+	if (must_yield(worker))
+		turn_leave(worker);
+	else if (worker->submitted - worker->fenced >= MAX_IN_FLIGHT / 4)
+		turn_fence(worker);
+
+	/* A client that never lets the ring run empty must not keep the daemon from being heard. */
+	if (worker->submitted % 64 == 0 && now() - worker->control_checked >= CONTROL_INTERVAL) {
+		worker->control_checked = now();
+		if (poll_until(&(struct pollfd){ CONTROL_FD, POLLIN, 0 }, 1, 0) > 0)
+			worker_obey(worker);
+	}
+}

@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A worker holds one CUDA context on one die, and serves one client after another.
+ *
+ *   main.c      start-up, the loop over clients, and the one way to end
+ *   sandbox.c   giving up privileges, and the other dies
+ *   session.c   one client's ring
+ *   commands.c  checking and running a command
+ *   objects.c   the client's buffers, modules, kernels and events
+ *   turn.c      holding the lease, and waiting without it
+ *   probe.c     listing the driver's GPUs, where there is no bar_swap.ko
+ */
+#pragma once
+
+#include "common/ring.h"
+#include "daemon/control.h"
+#include "daemon/worker/cuda.h"
+
+/* Far below the depth at which the driver's own queue fills, and a launch would block. */
+#define MAX_IN_FLIGHT 256
+
+enum object_kind {
+	OBJECT_NONE,
+	OBJECT_BUFFER,
+	OBJECT_MODULE,
+	OBJECT_KERNEL,
+	OBJECT_EVENT,
+};
+
+struct object {
+	enum object_kind kind;
+	union {
+		struct {
+			cu_address address;
+			uint64_t size;
+		} buffer;
+		struct {
+			cu_module handle;
+			struct object *kernels;
+		} module;
+		struct {
+			cu_function handle;
+			char *name;
+			struct object *next;
+		} kernel;
+		cu_event event;
+	};
+};
+
+struct session {
+	struct ring *ring; /* NULL between clients */
+	int socket;	   /* -1 once the client has gone */
+	uint64_t tail;
+	uint64_t first; /* the worker's count of commands when the client came */
+	char *image;
+	uint64_t image_size;
+};
+
+struct worker {
+	struct setup setup;
+	uint32_t arch;
+	char name[128];
+	cu_stream stream;
+
+	struct session session;
+	struct object *objects; /* setup.max_handles of them */
+	uint32_t objects_used;	/* none at or above this index */
+
+	/* The lease. "slot" and "status" exist only for a swapped die. */
+	int slot;
+	const volatile struct bar_swap_status *status;
+	bool in_turn;
+	uint32_t turn_commands;
+	usec_t turn_start;
+
+	/* Commands are numbered from 1 over the worker's life: done <= fenced <= submitted. */
+	uint64_t submitted, fenced, done;
+	uint64_t last_on_gpu, last_launch;   /* the latest that gave the GPU work, and a kernel */
+	const char *launched[MAX_IN_FLIGHT]; /* by number, for naming a fault; else NULL */
+	_Atomic uint32_t *word;		     /* the GPU writes a fence's number here */
+	cu_address word_address;
+	usec_t control_checked;
+};
+
+/* Tells the client why, if there is one, and ends the process under the lease. */
+_Noreturn void worker_end(struct worker *worker, const struct error *why);
+
+/* Sends the daemon a message with no content. */
+void worker_tell(enum control_type type);
+
+/* Ends the worker if the daemon has asked for that, or has gone. Call it when readable. */
+void worker_obey(struct worker *worker);
+
+int sandbox_enter(const struct setup *setup, struct error *error);
+_Noreturn void probe_main(void);
+
+/* Makes a fresh ring and offers it to the daemon. */
+int session_open(struct worker *worker, struct error *error);
+
+/* Serves the client until it has gone, then clears all that it left. */
+void session_serve(struct worker *worker);
+
+/*
+ * Copies the next command out of the ring: 1, 0 if there is none, or -EPROTO.
+ * "payload" has room for RING_MAX_PAYLOAD bytes.
+ */
+int session_fetch(struct session *session, struct ring_command *command, void *payload);
+
+/* Runs a command in a turn, and reports its outcome in the ring. Fails as turn_enter() does. */
+int command_run(struct worker *worker, const struct ring_command *command, void *payload);
+
+/* NULL, with the error set, unless the index holds an object of that kind. */
+struct object *object_find(struct worker *worker, uint32_t index, enum object_kind kind,
+			   struct error *error);
+
+/* An empty place for a new object, which exists once its kind is set. */
+struct object *object_prepare(struct worker *worker, uint32_t index, struct error *error);
+
+/* Needs a turn in which the GPU is idle. */
+cu_result object_destroy(struct object *object);
+
+/* Zeroes and frees every object. */
+void objects_clear(struct worker *worker);
+
+enum turn_need {
+	TURN_QUEUE, /* the call queues work, or needs nothing of the GPU */
+	TURN_IDLE,  /* the call would block until the GPU is idle */
+};
+
+/*
+ * Waits until one call into the driver can be made without blocking, and holds the lease
+ * for it. -ECONNRESET if the client goes meanwhile; without a client it cannot fail.
+ */
+int turn_enter(struct worker *worker, enum turn_need need);
+
+/* Counts a command. The turn ends here if it has been long and another die waits. */
+void turn_spend(struct worker *worker, bool on_gpu);
+
+/* Has the GPU report when all that has been submitted is done. */
+void turn_fence(struct worker *worker);
+
+void turn_leave(struct worker *worker);
+
+/* Leaves the turn, and waits for the client's next command. -ECONNRESET if it has gone. */
+int turn_await_command(struct worker *worker);
+
+/* Ends the worker if the context has had a fault, from which none recovers. Needs a turn. */
+void turn_check_context(struct worker *worker);

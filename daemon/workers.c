@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+#include <sys/socket.h>
+
+#include "common/lease.h"
+#include "common/names.h"
+#include "daemon/manager.h"
+
+static void announce_client(struct worker *worker, bool present)
+{
+	peers_emit(worker->die->manager, "ClientChanged", "ubuus", worker->die->index, present,
+		   (uint32_t)worker->client.pid, worker->client.uid, worker->client.name);
+}
+
+/* Moves to a state in which the worker has neither a client nor a ring on offer. */
+static void leave_session(struct worker *worker, enum worker_state state)
+{
+	if (worker->state == WORKER_SERVING)
+		announce_client(worker, false);
+	worker->state = state;
+	worker->on_client_gone = sd_event_source_disable_unref(worker->on_client_gone);
+	for (int i = 0; i < READY_FDS; i++)
+		closep(&worker->fds[i]);
+	manager_kick(worker->die->manager);
+}
+
+static void stop(struct worker *worker, const struct error *why)
+{
+	struct control message = { .type = CONTROL_STOP };
+
+	if (worker->state == WORKER_ENDING)
+		return;
+	if (why)
+		message.error = *why;
+	control_send(worker->child.control, &message, NULL);
+	leave_session(worker, WORKER_ENDING);
+}
+
+void workers_stop(struct die *die, const struct error *why)
+{
+	struct worker *worker;
+
+	TAILQ_FOREACH(worker, &die->workers, link)
+		stop(worker, why);
+}
+
+void workers_outdate(struct die *die)
+{
+	struct worker *worker;
+
+	TAILQ_FOREACH(worker, &die->workers, link) {
+		worker->outdated = true;
+		if (worker->state == WORKER_WARM)
+			stop(worker, NULL);
+	}
+}
+
+void worker_free(struct worker *worker)
+{
+	leave_session(worker, WORKER_ENDING);
+	child_forget(&worker->child);
+	TAILQ_REMOVE(&worker->die->workers, worker, link);
+	free(worker);
+}
+
+/* Kepler does not preempt, so one client's endless kernel can look like this to the others. */
+static void judge_silence(struct die *die)
+{
+	struct manager *manager = die->manager;
+	struct worker *worker;
+	char reason[BAR_SWAP_REASON_LEN];
+
+	if (manager->module < 0 ||
+	    lease_die_call(manager->module, BAR_SWAP_IOC_CHECK, die->index) < 0)
+		return;
+	TAILQ_FOREACH(worker, &die->workers, link)
+		if (worker->state == WORKER_SERVING && !worker->silent)
+			return;
+
+	snprintf(reason, sizeof(reason), "it stopped answering: a copy did not complete in %llu s",
+		 (unsigned long long)(manager->settings.answer_timeout / SEC));
+	lease_fail_die(manager->module, die->index, reason);
+}
+
+static void take_offer(struct worker *worker, int *fds)
+{
+	if (worker->state == WORKER_ENDING || fds[READY_FDS - 1] < 0)
+		return;
+	if (worker->outdated) {
+		stop(worker, NULL);
+		return;
+	}
+	leave_session(worker, WORKER_WARM);
+	worker->slow = worker->silent = false;
+	for (int i = 0; i < READY_FDS; i++)
+		worker->fds[i] = take_fd(&fds[i]);
+}
+
+static void handle_message(struct worker *worker, const struct control *message, int *fds)
+{
+	struct die *die = worker->die;
+
+	switch (message->type) {
+	case CONTROL_READY:
+		take_offer(worker, fds);
+		break;
+	case CONTROL_FAILED:
+		worker->error = message->error;
+		break;
+	case CONTROL_SLOW:
+	case CONTROL_BRISK:
+		worker->slow = message->type == CONTROL_SLOW;
+		break;
+	case CONTROL_SUSPECT:
+		if (die->manager->module >= 0)
+			lease_die_call(die->manager->module, BAR_SWAP_IOC_CHECK, die->index);
+		break;
+	case CONTROL_SILENT:
+		worker->silent = true;
+		judge_silence(die);
+		break;
+	default:
+		break;
+	}
+}
+
+static int on_message(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	struct worker *worker = data;
+	struct control message;
+	int fds[READY_FDS];
+	int r = control_receive(fd, &message, fds);
+
+	(void)source;
+	(void)events;
+	if (r > 0)
+		handle_message(worker, &message, fds);
+	else if (r != -EAGAIN)
+		child_hang_up(&worker->child);
+
+	for (int i = 0; i < READY_FDS; i++)
+		closep(&fds[i]);
+	return 0;
+}
+
+/* A worker that cannot start fails the request that it was started for, rather than loop. */
+static void fail_first_open(struct worker *worker)
+{
+	struct request *request;
+
+	board_refresh(worker->die->manager);
+	if (!die_is_usable(worker->die))
+		return;
+	TAILQ_FOREACH(request, &worker->die->requests, link) {
+		if (request->kind == REQUEST_OPEN && request->caller.uid == worker->client.uid) {
+			request_finish(request, &worker->error);
+			return;
+		}
+	}
+}
+
+static int on_end(sd_event_source *source, const siginfo_t *info, void *data)
+{
+	struct worker *worker = data;
+	uint32_t die = worker->die->index;
+	char how[64];
+
+	(void)source;
+	if (!worker->error.code && (info->si_code != CLD_EXITED || info->si_status))
+		error_format(&worker->error, EIO, "the worker for die %u %s", die,
+			     child_describe_end(info, how, sizeof(how)));
+	if (worker->error.code && worker->state != WORKER_ENDING)
+		log_die(LOG_WARNING, die, "worker %d: %s", worker->child.pid, worker->error.text);
+	if (worker->error.code && worker->state == WORKER_STARTING)
+		fail_first_open(worker);
+
+	worker_free(worker);
+	return 0;
+}
+
+static int start(struct request *request, struct error *error)
+{
+	struct worker *worker = malloc(sizeof(*worker));
+	int r;
+
+	if (!worker)
+		return error_set(error, ENOMEM, "barswapd is out of memory");
+	*worker = (struct worker){
+		.die = request->die,
+		.claimed = true,
+		.slow = true,
+		.fds = { -1, -1, -1 },
+		.client = request->caller,
+	};
+
+	r = child_start(request->die, WORKER_NAME, &worker->child, on_message, on_end, worker,
+			error);
+	if (r < 0) {
+		free(worker);
+		return r;
+	}
+	TAILQ_INSERT_TAIL(&request->die->workers, worker, link);
+	return 0;
+}
+
+static int on_client_gone(sd_event_source *source, int fd, uint32_t events, void *data)
+{
+	(void)source;
+	(void)fd;
+	(void)events;
+	leave_session(data, WORKER_CLEARING);
+	return 0;
+}
+
+static int hand_over(struct worker *worker, struct request *request, struct error *error)
+{
+	int r = sd_event_add_io(worker->die->manager->event, &worker->on_client_gone,
+				worker->fds[READY_WORKER_END], EPOLLRDHUP, on_client_gone, worker);
+
+	/* A client's end counts before any call that is made after it. */
+	if (r >= 0)
+		r = sd_event_source_set_priority(worker->on_client_gone,
+						 SD_EVENT_PRIORITY_NORMAL - 2);
+	if (r >= 0)
+		r = sd_bus_reply_method_return(request->message, "uhh", worker->die->index,
+					       worker->fds[READY_MEMORY],
+					       worker->fds[READY_CLIENT_END]);
+	if (r < 0) {
+		leave_session(worker, WORKER_CLEARING);
+		return error_set(error, r, "cannot hand over a worker: %m");
+	}
+
+	request->message = sd_bus_message_unref(request->message);
+	closep(&worker->fds[READY_MEMORY]);
+	closep(&worker->fds[READY_CLIENT_END]);
+	worker->state = WORKER_SERVING;
+	worker->client = request->caller;
+	announce_client(worker, true);
+	return 1;
+}
+
+/* Returns 1 once the request has been answered, and 0 while it waits for a worker. */
+int workers_assign(struct request *request, struct error *error)
+{
+	struct worker *worker, *coming = NULL;
+
+	TAILQ_FOREACH(worker, &request->die->workers, link) {
+		if (worker->client.uid != request->caller.uid || worker->claimed)
+			continue;
+		if (worker->state == WORKER_WARM && worker->child.control >= 0)
+			return hand_over(worker, request, error);
+		if (worker->state == WORKER_STARTING || worker->state == WORKER_CLEARING)
+			coming = worker;
+	}
+	if (!coming)
+		return start(request, error);
+	coming->claimed = true;
+	return 0;
+}
+
+/* Ends a pass: lets the oldest warm workers go until there are few enough. */
+void workers_trim(struct die *die)
+{
+	struct worker *worker;
+	uint64_t warm = 0;
+
+	TAILQ_FOREACH(worker, &die->workers, link) {
+		warm += worker->state == WORKER_WARM;
+		worker->claimed = false;
+	}
+	if (die_has_request(die, REQUEST_OPEN))
+		return;
+	TAILQ_FOREACH(worker, &die->workers, link) {
+		if (worker->state == WORKER_WARM && warm > die->manager->settings.warm_workers) {
+			stop(worker, NULL);
+			warm--;
+		}
+	}
+}
