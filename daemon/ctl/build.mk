@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: MIT
+
+$(B)/bin/barswapctl: private LIBS = $(call pkg_libs,libsystemd json-c)
+$(B)/bin/barswapctl: $(call objects,$(wildcard daemon/ctl/*.c) daemon/nodes.c) $(COMMON)
+	$(link)
+
+.PHONY: install-ctl
+install-ctl: $(B)/bin/barswapctl
+	install -Dm755 -t $(DESTDIR)$(BINDIR) $<
+
+PRODUCT += $(B)/bin/barswapctl
+INSTALL += install-ctl

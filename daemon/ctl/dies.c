@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/* The commands that change a die's state. */
+#include <string.h>
+#include <sys/inotify.h>
+
+#include "common/clock.h"
+#include "daemon/ctl/ctl.h"
+
+static int call_for_die(sd_bus **bus, const char *method, uint32_t die, const char *outcome)
+{
+	struct error error;
+
+	if (bus_call(bus, method, NULL, &error, "u", die) < 0)
+		return complain(&error);
+	printf("die %u is %s\n", die, outcome);
+	return EXIT_SUCCESS;
+}
+
+int command_acquire(int argc, char **argv)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	CLEANUP(json_putp) json_object *status = NULL;
+	struct error error;
+	uint32_t die;
+
+	if (check_arguments(argc, argv, 1) || parse_die(argv[1], &die))
+		return EXIT_USAGE;
+	if (fetch_status(&bus, &status, &error) < 0)
+		return complain(&error);
+	warn_of_pin(status, die);
+	return call_for_die(&bus, "Acquire", die, "live and pinned, until 'barswapctl release'");
+}
+
+int command_sleep(int argc, char **argv)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	uint32_t die;
+
+	if (check_arguments(argc, argv, 1) || parse_die(argv[1], &die))
+		return EXIT_USAGE;
+	return call_for_die(&bus, "Sleep", die, "asleep");
+}
+
+/* Tries again when a node in /dev is closed, or after a second: one in another /dev gives no event. */
+static void await_close(void)
+{
+	CLEANUP(closep) int watch = inotify_init1(IN_CLOEXEC);
+
+	inotify_add_watch(watch, "/dev/nvidiactl", IN_CLOSE);
+	poll_until(&(struct pollfd){ watch, POLLIN, 0 }, 1, deadline_in(SEC));
+}
+
+static int release(sd_bus **bus, uint32_t die, bool wait)
+{
+	struct error error;
+	int r;
+
+	for (bool told = false;; told = true) {
+		r = bus_call(bus, "Release", NULL, &error, "u", die);
+		if (r != -ETXTBSY || !wait)
+			break;
+		if (!told)
+			fprintf(stderr, "barswapctl: %s; waiting\n", error.text);
+		await_close();
+	}
+
+	if (r == 0) {
+		printf("die %u is released\n", die);
+		return EXIT_SUCCESS;
+	}
+	complain(&error);
+	if (r == -ETXTBSY)
+		fputs("Stop that program, or use --wait.\n", stderr);
+	return EXIT_FAILURE;
+}
+
+static bool is_mine(json_object *die)
+{
+	return json_object_get_int64(member(member(die, "holder"), "uid")) == geteuid();
+}
+
+int command_release(int argc, char **argv)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	CLEANUP(json_putp) json_object *status = NULL;
+	bool wait = take_flag(&argc, argv, "--wait"), any = false, mine = false;
+	int result = EXIT_SUCCESS;
+	struct error error;
+	uint32_t named = 0;
+
+	if (check_arguments(argc, argv, 1) || (argv[1] && parse_die(argv[1], &named)))
+		return EXIT_USAGE;
+	if (fetch_status(&bus, &status, &error) < 0)
+		return complain(&error);
+	if (argv[1] && (!die_of(status, named) || flag_of(die_of(status, named), "acquired")))
+		return release(&bus, named, wait);
+
+	for (uint32_t i = 0; i < count_dies(status); i++)
+		mine |= flag_of(die_of(status, i), "acquired") && is_mine(die_of(status, i));
+
+	/* With no pin of one's own, another's is meant; the daemon says if that is not allowed. */
+	for (uint32_t i = 0; i < count_dies(status) && !argv[1]; i++) {
+		json_object *die = die_of(status, i);
+
+		if (flag_of(die, "acquired") && (!mine || is_mine(die))) {
+			result |= release(&bus, i, wait);
+			any = true;
+		}
+	}
+	if (!any)
+		puts(argv[1] ? "that die has not been acquired" : "no die has been acquired");
+	return result;
+}
+
+int command_reset(int argc, char **argv)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	CLEANUP(json_putp) json_object *status = NULL;
+	int result = EXIT_SUCCESS;
+	struct error error;
+	bool any = false;
+	uint32_t die;
+
+	if (check_arguments(argc, argv, 1) || (argv[1] && parse_die(argv[1], &die)))
+		return EXIT_USAGE;
+	if (argv[1])
+		return call_for_die(&bus, "Reset", die, "reset and live");
+
+	if (fetch_status(&bus, &status, &error) < 0)
+		return complain(&error);
+	for (die = 0; die < count_dies(status); die++) {
+		if (strcmp(text_of(die_of(status, die), "state"), "failed") == 0) {
+			result |= call_for_die(&bus, "Reset", die, "reset and live");
+			any = true;
+		}
+	}
+	if (!any)
+		puts("no die has failed");
+	return result;
+}
+
+static int call_for_board(int argc, char **argv, const char *method)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	struct error error;
+
+	if (check_arguments(argc, argv, 0))
+		return EXIT_USAGE;
+	if (bus_call(&bus, method, NULL, &error, "") < 0)
+		return complain(&error);
+	return command_status(argc, argv);
+}
+
+int command_up(int argc, char **argv)
+{
+	return call_for_board(argc, argv, "Up");
+}
+
+int command_down(int argc, char **argv)
+{
+	return call_for_board(argc, argv, "Down");
+}
