@@ -4,6 +4,7 @@
 
 #include "common/text.h"
 #include "daemon/ctl/ctl.h"
+#include "daemon/doctor/doctor.h"
 
 static const struct command {
 	const char *name, *arguments, *summary;
@@ -20,6 +21,8 @@ static const struct command {
 	{ "up", "", "Wake, and keep awake, every die that can have BARs of its own", command_up },
 	{ "down", "", "Undo up", command_down },
 	{ "monitor", "[--json]", "Print changes as they happen", command_monitor },
+	{ "doctor", "[OPTION...]", "Explain the board, and what is in the way (doctor --help)",
+	  doctor_main },
 };
 
 int complain(const struct error *error)
@@ -90,6 +93,9 @@ static int help(void)
 
 static int dispatch(int argc, char **argv)
 {
+	/* It has a help of its own. */
+	if (argc > 1 && strcmp(argv[1], "doctor") == 0)
+		return doctor_main(argc - 1, argv + 1);
 	if (take_flag(&argc, argv, "--help") || take_flag(&argc, argv, "-h") ||
 	    (argc > 1 && strcmp(argv[1], "help") == 0))
 		return help();

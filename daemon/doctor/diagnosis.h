@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: MIT */
+/* What doctor makes of a machine, and the two ways in which it says so. */
+#pragma once
+
+#include "machine.h"
+
+#define MAX_OBSTACLES 24 /* more than there are kinds, and each comes up at most once */
+
+struct obstacle {
+	const char *name;
+	bool blocks; /* or else it only limits what the dies can do */
+	uint32_t dies;
+	char problem[512];
+	char cure[512];
+};
+
+struct diagnosis {
+	bool planned;
+	struct plan plan; /* with its dies woken in order, as far as the pool goes */
+	unsigned int unshrunk_usable, unshrunk_swapped; /* the totals under Mode=swap */
+	unsigned int n_obstacles;
+	struct obstacle obstacles[MAX_OBSTACLES];
+};
+
+/* Marks the dies that are in use, too. */
+int diagnose(struct machine *machine, struct diagnosis *diagnosis, struct error *error);
+bool diagnosis_is_blocked(const struct diagnosis *diagnosis);
+
+void report_text(const struct machine *machine, const struct diagnosis *diagnosis);
+int report_json(const struct machine *machine, const struct diagnosis *diagnosis,
+		struct error *error);
