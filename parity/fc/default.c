@@ -9,7 +9,7 @@
 #include "die.h"
 
 /*
- * Repeated, this byte is 8.4e37 as a float and no index as an int32. A NaN would not do:
+ * Repeated, this byte is 8.5e37 as a float and no index as an int32. A NaN would not do:
  * harnesses that take the largest error with ">" let it through.
  */
 #define POISON 0x7e

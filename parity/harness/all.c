@@ -30,7 +30,8 @@ struct job {
 static void finish(struct job *job)
 {
 	if (!job->failures)
-		printf("  [PASS] die %-2d  %d checks\n", job->number, job->checks);
+		printf("  [PASS] die %-2d  %d check%s\n", job->number, job->checks,
+		       job->checks == 1 ? "" : "s");
 	else if (!job->checks)
 		printf("  [FAIL] die %-2d  %s\n", job->number, job->cause);
 	else

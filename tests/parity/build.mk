@@ -16,10 +16,20 @@ $(B)/tests/parity-shapes: $(call objects,$(wildcard tests/parity/shapes/*.c)) $(
 		$(FC_LIBRARIES)
 	$(link)
 
+$(B)/tests/parity-lost-die: private LIBS = $(PARITY_LIBS)
+$(B)/tests/parity-lost-die: $(call objects,tests/parity/lost-die.c) $(FC_LIBRARIES)
+	$(link)
+
 # barswap-parity, with the wrong kernel linked in place of the right one.
 $(B)/tests/parity-wrong: private LIBS = $(PARITY_LIBS)
 $(B)/tests/parity-wrong: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.so \
 		$(call ptx_objects,$(filter-out %/rope.cu,$(PARITY_KERNELS)) $(WRONG_KERNEL))
+	$(link)
+
+$(B)/tests/parity-cramped: private LIBS = $(PARITY_LIBS) \
+	-Wl,--wrap=bs_device_open,--wrap=bs_device_close
+$(B)/tests/parity-cramped: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.so \
+		$(call ptx_objects,$(PARITY_KERNELS)) $(call objects,tests/parity/cramped.c)
 	$(link)
 
 # Sees nothing of the source tree: only what "make install" left in $(B)/tests/stage.
@@ -33,5 +43,6 @@ $(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc
 	$(CC) $(C_ONLY) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -o $@ $< $$flags -lm \
 		-Wl,-rpath,'$$ORIGIN/stage$(LIBDIR)'
 
-TEST_FILES += $(addprefix $(B)/tests/,parity-golden parity-shapes parity-wrong legacy-harness)
+TEST_FILES += $(addprefix $(B)/tests/,parity-golden parity-shapes parity-lost-die parity-wrong \
+	parity-cramped legacy-harness)
 HOST_TESTS += $(B)/tests/parity-golden tests/parity/shapes.sh tests/parity/harness.sh

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 #
 # barswap-parity and the golden files as a user meets them, on the stand-in libcuda.
+# shellcheck disable=SC2119 # start_daemon with the default settings
 
 . tests/lib/tap.sh
 . tests/lib/daemon.sh
@@ -104,6 +105,22 @@ test_all_prints_a_line_for_each_die() {
 	expect_match "$output" 'die 1 +4 checks'
 }
 
+test_all_takes_16_dies_at_once() {
+	BARSWAP_SIM_DIES=16 start_daemon
+	run 0 "$parity" all
+	expect_match "$output" '16 of 16 dies at once'
+	expect_eq "$(awk '$1 == "[PASS]" { print $3 }' <<<"$output" | sort -n | xargs)" "$(seq -s ' ' 0 15)"
+}
+
+test_all_goes_in_rounds_when_room_is_short() {
+	BARSWAP_SIM_DIES=5 start_daemon
+	run 0 env ROOM=2 "$BUILD/tests/parity-cramped" all q3k
+	expect_match "$output" '2 of 5 dies at once; 3 must wait.*2 of 5.*1 must wait.*1 of 5'
+	expect_eq "$(awk '$1 == "[PASS]" { print $3 }' <<<"$output" | sort -n | xargs)" '0 1 2 3 4'
+	run 1 env ROOM=0 "$BUILD/tests/parity-cramped" all q3k
+	expect_match "$output" '=== FAIL \(5 failures\) ==='
+}
+
 test_a_wrong_kernel_fails_its_checks_and_no_others() {
 	start_daemon
 	run 1 "$BUILD/tests/parity-wrong" 0
@@ -149,6 +166,38 @@ test_no_gpu_fails_if_one_was_asked_for() {
 		expect_match "$output" 'barswap-parity: .*barswapd'
 		[[ $output != *SKIP* ]]
 	done
+}
+
+test_a_driver_without_gpus_skips_unless_one_was_asked_for() {
+	local argument
+
+	BARSWAP_SIM_DIES=0 start_daemon
+	run 0 "$parity"
+	expect_match "$output" '\[SKIP\] no CUDA: .*NO_DEVICE'
+	for argument in --require-gpu 0 all; do
+		run 1 "$parity" "$argument"
+		expect_match "$output" 'barswap-parity: .*NO_DEVICE'
+	done
+}
+
+test_a_stage_that_cannot_run_fails_with_the_cause() {
+	BARSWAP_SIM_VRAM_MIB=2 start_daemon
+	run 1 "$parity"
+	expect_eq "$(marked FAIL)" 'ssm_recur_y ssm_recur_state'
+	expect_match "$output" 'ssm_recur_y +[^=]*VRAM'
+}
+
+test_a_download_from_a_lost_die_gives_a_large_value() {
+	local line from to
+
+	start_daemon
+	coproc "$BUILD/tests/parity-lost-die"
+	exec {from}<&"${COPROC[0]}" {to}>&"${COPROC[1]}"
+	read -r -u "$from" line
+	expect_eq "$line" ready
+	stop_daemon
+	echo >&"$to"
+	expect_match "$(cat <&"$from")" '^8\.5e\+37 fc_buffer_to_cpu: '
 }
 
 test_a_die_that_does_not_exist_is_named() {

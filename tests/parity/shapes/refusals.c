@@ -169,7 +169,7 @@ TEST(a_die_that_does_not_exist_is_named)
 	assert_refused(fc_die_open(ctx, 99, &other), ENODEV, "99");
 	assert_null(other);
 	assert_refused(fc_die_open(ctx, 0, NULL), EINVAL, "NULL");
-	assert_refused(fc_die_open(NULL, 0, &other), EINVAL, "NULL");
+	assert_refused(fc_die_open(NULL, 0, &other), EINVAL, "context");
 }
 
 TEST(freed_and_foreign_buffers_are_refused)
