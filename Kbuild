@@ -7,4 +7,8 @@ obj-m := bar_swap.o
 
 bar_swap-y := $(patsubst %.c,kmod/%.o,$(notdir $(sort $(wildcard $(src)/kmod/*.c))))
 
-ccflags-y := -I$(src)/kmod/uapi $(if $(BAR_SWAP_TEST),-DBAR_SWAP_TEST)
+ccflags-y := $(if $(BAR_SWAP_TEST),-DBAR_SWAP_TEST)
+
+# See kmod/compat.h.
+ccflags-y += $(shell grep -qs device_set_driver_override $(srctree)/include/linux/device.h && \
+	echo -DHAVE_DEVICE_DRIVER_OVERRIDE)

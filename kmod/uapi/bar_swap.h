@@ -24,6 +24,11 @@
 #define BAR_SWAP_REASON_LEN 160
 #define BAR_SWAP_IOC_MAGIC  'B'
 
+/* What each user but root may have at once. Beyond that, the error is EDQUOT. */
+#define BAR_SWAP_MAX_FILES  1024
+#define BAR_SWAP_MAX_LEASES 4096 /* held or waited for */
+#define BAR_SWAP_MAX_GUARDS 1024
+
 enum bar_swap_placement {
 	BAR_SWAP_PLACEMENT_NONE,    /* the board has no room for it */
 	BAR_SWAP_PLACEMENT_FIXED,   /* full-size BARs of its own */
@@ -43,8 +48,8 @@ enum bar_swap_state {
  *
  * ACQUIRE gives up this file's earlier ACQUIRE, takes a pinning lease, decodes
  * the die's registers and guards the caller (see GUARD). It fails like LEASE,
- * with a deadline of 30 s. RELEASE fails with ENOLCK unless this file acquired
- * that die.
+ * with a deadline of 30 s, and like WAKE: it too resets a die before its first
+ * use. RELEASE fails with ENOLCK unless this file acquired that die.
  */
 struct bar_swap_query {
 	__u32 n_dies;
@@ -127,6 +132,7 @@ struct bar_swap_die_info {
  *   ETIMEDOUT  timeout_ms passed
  *   EINTR      a signal came; the call is not restarted
  *   EDEADLK    this file holds another die of the same slot
+ *   EPERM      PIN on a narrowed file
  *   ENOSPC     the die has no placement
  *   EIO        the slot has failed, or the die has and TEARDOWN is not set
  */
@@ -190,8 +196,9 @@ struct bar_swap_lease_list {
  *   ENOSPC  no register space is free; see ROOM
  *   ENOPKG  no PCI driver named nvidia is loaded
  *   EIO     the die has failed, before or now; DIE_INFO has the reason
- *   EAGAIN  its strap did not take, and it now has another placement. It is
- *           parked, and its leases have ended: take the lease again, and retry
+ *   EAGAIN  a strap did not take or a range of addresses proved dead, and the
+ *           board has a new plan. The die is parked, and its leases have ended:
+ *           take the lease again, and retry
  *
  * SLEEP unbinds nvidia and parks the die; a failed die stays failed. The driver
  * waits for its last close, so make sure that nothing has the die open.
@@ -199,6 +206,8 @@ struct bar_swap_lease_list {
  * RESET resets a die, and clears its failure if it then answers.
  *   EBUSY   it is bound to nvidia
  *   ENOSPC  as for WAKE
+ *   EAGAIN  as for WAKE
+ *   ENOTTY  it cannot be reset without disturbing another device
  *   EIO     it does not answer
  */
 #define BAR_SWAP_IOC_WAKE  _IOW(BAR_SWAP_IOC_MAGIC, 23, struct bar_swap_die_ref)
@@ -209,14 +218,15 @@ struct bar_swap_lease_list {
 struct bar_swap_fail {
 	__u32 die;
 	__u32 flags;
-	char reason[BAR_SWAP_REASON_LEN]; /* printable ASCII */
+	char reason[BAR_SWAP_REASON_LEN]; /* printable ASCII, not empty */
 };
 
 #define BAR_SWAP_IOC_FAIL _IOW(BAR_SWAP_IOC_MAGIC, 26, struct bar_swap_fail)
 
 /*
  * CHECK reads a live die's chip ID through BAR0, which needs no lease. If the die
- * does not answer, it is failed and the result is EIO.
+ * does not answer, or has lost its strap, it is failed and the result is EIO, as
+ * for a die that had failed before. ENXIO if it is parked.
  */
 #define BAR_SWAP_IOC_CHECK _IOW(BAR_SWAP_IOC_MAGIC, 27, struct bar_swap_die_ref)
 
@@ -251,7 +261,9 @@ struct bar_swap_config {
  * learns without a system call that its turn should end.
  *
  * mmap() at BAR_SWAP_MMAP_BAR1(die) + offset gives BAR1. It needs CAP_SYS_RAWIO
- * and the die's lease on this file. Without the lease, an access raises SIGBUS.
+ * (EPERM), MAP_SHARED (EINVAL), the die's lease on this file (ENOLCK), and a die
+ * that WAKE, RESET or ACQUIRE has made decode (ENXIO). Without the last two, an
+ * access raises SIGBUS. A forked child does not inherit the mapping.
  */
 #define BAR_SWAP_MMAP_STATUS	0
 #define BAR_SWAP_MMAP_BAR1(die) (((__u64)(die) + 1) << 40)

@@ -1,0 +1,400 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/bar_swap. Each ioctl checks its caller, then its argument, then its die. */
+#include "core.h"
+
+#include <linux/cred.h>
+#include <linux/ctype.h>
+#include <linux/miscdevice.h>
+#include <linux/nospec.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+
+#define IS_ZERO(field) (!memchr_inv(&(field), 0, sizeof(field)))
+
+bool bs_file_is_admin(const struct bs_client *client)
+{
+	return READ_ONCE(client->narrowed) == BAR_SWAP_NONE && capable(CAP_SYS_ADMIN);
+}
+
+int bs_file_find_die(const struct bs_client *client, u32 index, struct bs_die **die)
+{
+	u32 narrowed = READ_ONCE(client->narrowed);
+
+	if (index >= bs.n_dies)
+		return -ENODEV;
+	if (narrowed != BAR_SWAP_NONE && narrowed != index)
+		return -EACCES;
+	*die = &bs.dies[array_index_nospec(index, bs.n_dies)];
+	return 0;
+}
+
+static int find_ref(struct bs_client *client, const struct bar_swap_die_ref *ref,
+		    struct bs_die **die)
+{
+	return ref->flags ? -EINVAL : bs_file_find_die(client, ref->die, die);
+}
+
+static int do_info(struct bs_client *client, void *data)
+{
+	struct bar_swap_info *info = data;
+
+	mutex_lock(&bs_lock);
+	info->n_dies = bs.n_dies;
+	info->n_slots = bs.plan->n_slots;
+	info->config = bs.config;
+	mutex_unlock(&bs_lock);
+	return 0;
+}
+
+static int do_die_info(struct bs_client *client, void *data)
+{
+	struct bar_swap_die_info *info = data;
+	struct bs_die *die;
+	int err;
+
+	if (info->reserved)
+		return -EINVAL;
+	err = bs_file_find_die(client, info->die, &die);
+	if (err)
+		return err;
+
+	mutex_lock(&bs_lock);
+	bs_die_describe(die, info);
+	mutex_unlock(&bs_lock);
+	return 0;
+}
+
+static int do_lease(struct bs_client *client, void *data)
+{
+	const u32 known = BAR_SWAP_LEASE_TRY | BAR_SWAP_LEASE_PIN | BAR_SWAP_LEASE_TEARDOWN;
+	struct bar_swap_lease *arg = data;
+	struct bs_die *die;
+	int err;
+
+	if ((arg->flags & ~known) || arg->reserved)
+		return -EINVAL;
+	err = bs_file_find_die(client, arg->die, &die);
+	if (err)
+		return err;
+	return bs_lease_take(client, die, arg->flags, arg->timeout_ms);
+}
+
+static int do_unlease(struct bs_client *client, void *data)
+{
+	struct bar_swap_die_ref *ref = data;
+	struct bs_lease *lease;
+	struct bs_die *die;
+	int err;
+
+	if (ref->flags & ~BAR_SWAP_LEASE_PIN)
+		return -EINVAL;
+	err = bs_file_find_die(client, ref->die, &die);
+	if (err)
+		return err;
+
+	mutex_lock(&bs_lock);
+	lease = bs_lease_find(client, die, BAR_SWAP_LEASE_PIN | BS_LEASE_ACQUIRED, ref->flags);
+	if (lease)
+		bs_lease_end(lease);
+	mutex_unlock(&bs_lock);
+	return lease ? 0 : -ENOLCK;
+}
+
+struct listing {
+	struct bar_swap_lease_info *entries;
+	u32 room, count;
+};
+
+static void list_leases(struct listing *listing, struct list_head *leases, u32 flags)
+{
+	struct bar_swap_lease_info *info;
+	struct bs_lease *lease;
+
+	list_for_each_entry(lease, leases, node) {
+		if ((lease->flags & BS_LEASE_SHADOW) || listing->count++ >= listing->room)
+			continue;
+		info = &listing->entries[listing->count - 1];
+		info->die = lease->die->index;
+		info->flags = (lease->flags & ~BS_LEASE_PRIVATE) | flags;
+		info->pid = pid_vnr(lease->pid);
+		info->uid = from_kuid_munged(current_user_ns(), lease->uid);
+		info->age_ns = ktime_get_ns() - lease->since_ns;
+		strscpy_pad(info->comm, lease->comm, sizeof(info->comm));
+	}
+}
+
+static void list_all(struct listing *listing)
+{
+	struct bs_slot *slot;
+	struct bs_die *die;
+
+	listing->count = 0;
+	for_each_die(die)
+		list_leases(listing, &die->holders, 0);
+	for_each_slot(slot)
+		list_leases(listing, &slot->queue, BAR_SWAP_LEASE_WAITING);
+}
+
+static int do_list_leases(struct bs_client *client, void *data)
+{
+	struct bar_swap_lease_list *arg = data;
+	struct listing listing = {};
+	int err = 0;
+
+	if (arg->flags)
+		return -EINVAL;
+
+	/* Count first, so that the caller's number does not size an allocation. */
+	mutex_lock(&bs_lock);
+	list_all(&listing);
+	listing.room = min(listing.count, arg->count);
+	listing.entries = kvcalloc(listing.room, sizeof(*listing.entries), GFP_KERNEL_ACCOUNT);
+	if (listing.entries)
+		list_all(&listing);
+	mutex_unlock(&bs_lock);
+	if (!listing.entries)
+		return -ENOMEM;
+
+	if (listing.room && copy_to_user(u64_to_user_ptr(arg->leases), listing.entries,
+					 listing.room * sizeof(*listing.entries)))
+		err = -EFAULT;
+	arg->count = listing.count;
+	kvfree(listing.entries);
+	return err;
+}
+
+static int do_narrow(struct bs_client *client, void *data)
+{
+	struct bs_die *die;
+	int err;
+
+	mutex_lock(&bs_lock);
+	err = find_ref(client, data, &die);
+	if (!err && bs_lease_on_other_die(client, die))
+		err = -EBUSY;
+	if (!err)
+		WRITE_ONCE(client->narrowed, die->index);
+	mutex_unlock(&bs_lock);
+	return err;
+}
+
+static int do_guard(struct bs_client *client, void *data)
+{
+	struct bar_swap_die_ref *ref = data;
+	struct bs_die *die;
+
+	if (ref->die == BAR_SWAP_NONE && !ref->flags)
+		return bs_guard_set(NULL);
+	return find_ref(client, ref, &die) ?: bs_guard_set(die);
+}
+
+static int do_wake(struct bs_client *client, void *data)
+{
+	struct bs_die *die;
+
+	return find_ref(client, data, &die) ?: bs_operate(client, die, BS_OP_WAKE);
+}
+
+static int do_sleep(struct bs_client *client, void *data)
+{
+	struct bs_die *die;
+
+	return find_ref(client, data, &die) ?: bs_operate(client, die, BS_OP_SLEEP);
+}
+
+static int do_reset(struct bs_client *client, void *data)
+{
+	struct bs_die *die;
+
+	return find_ref(client, data, &die) ?: bs_operate(client, die, BS_OP_RESET);
+}
+
+static bool is_one_line(const char *text, size_t size)
+{
+	size_t length = strnlen(text, size), i;
+
+	for (i = 0; i < length; i++)
+		if (!isascii(text[i]) || !isprint(text[i]))
+			return false;
+	return length && length < size;
+}
+
+static int do_fail(struct bs_client *client, void *data)
+{
+	struct bar_swap_fail *arg = data;
+	struct bs_die *die;
+	int err;
+
+	if (arg->flags || !is_one_line(arg->reason, sizeof(arg->reason)))
+		return -EINVAL;
+	err = bs_file_find_die(client, arg->die, &die);
+	if (err)
+		return err;
+
+	mutex_lock(&bs_lock);
+	bs_die_fail(die, "%s", arg->reason);
+	mutex_unlock(&bs_lock);
+	return 0;
+}
+
+static int do_check(struct bs_client *client, void *data)
+{
+	struct bs_die *die;
+	int err;
+
+	mutex_lock(&bs_lock);
+	err = find_ref(client, data, &die) ?: bs_die_check(die);
+	mutex_unlock(&bs_lock);
+	return err;
+}
+
+static int do_room(struct bs_client *client, void *data)
+{
+	struct bar_swap_room *arg = data;
+	struct bs_die *die;
+	int err;
+
+	mutex_lock(&bs_lock);
+	err = bs_file_find_die(client, arg->die, &die);
+	if (!err && !bs_pool_has_room(die, arg->asleep))
+		err = -ENOSPC;
+	mutex_unlock(&bs_lock);
+	return err;
+}
+
+static int do_configure(struct bs_client *client, void *data)
+{
+	struct bar_swap_config *config = data;
+
+	if ((config->flags & ~BAR_SWAP_CONFIG_SHRINK) || !IS_ZERO(config->reserved))
+		return -EINVAL;
+	return bs_board_configure(config->flags);
+}
+
+struct command {
+	unsigned int number;
+	bool admin;
+	int (*run)(struct bs_client *client, void *data);
+};
+
+static const struct command commands[] = {
+	{ BAR_SWAP_IOC_LEASE, false, do_lease },
+	{ BAR_SWAP_IOC_UNLEASE, false, do_unlease },
+	{ BAR_SWAP_IOC_QUERY, false, bs_legacy_query },
+	{ BAR_SWAP_IOC_ACQUIRE, false, bs_legacy_acquire },
+	{ BAR_SWAP_IOC_RELEASE, false, bs_legacy_release },
+	{ BAR_SWAP_IOC_INFO, false, do_info },
+	{ BAR_SWAP_IOC_DIE_INFO, false, do_die_info },
+	{ BAR_SWAP_IOC_LIST_LEASES, false, do_list_leases },
+	{ BAR_SWAP_IOC_NARROW, false, do_narrow },
+	{ BAR_SWAP_IOC_GUARD, false, do_guard },
+	{ BAR_SWAP_IOC_CHECK, false, do_check },
+	{ BAR_SWAP_IOC_ROOM, false, do_room },
+	{ BAR_SWAP_IOC_WAKE, true, do_wake },
+	{ BAR_SWAP_IOC_SLEEP, true, do_sleep },
+	{ BAR_SWAP_IOC_RESET, true, do_reset },
+	{ BAR_SWAP_IOC_FAIL, true, do_fail },
+	{ BAR_SWAP_IOC_CONFIGURE, true, do_configure },
+};
+
+static long run_command(const struct command *command, struct bs_client *client, void __user *arg)
+{
+	/* The largest argument of all. */
+	u64 data[sizeof(struct bar_swap_die_info) / sizeof(u64)] = {};
+	size_t size = _IOC_SIZE(command->number);
+	int err;
+
+	if (WARN_ON_ONCE(size > sizeof(data)))
+		return -EINVAL;
+	if (command->admin && !bs_file_is_admin(client))
+		return -EPERM;
+	if ((command->number & IOC_IN) && copy_from_user(data, arg, size))
+		return -EFAULT;
+	err = command->run(client, data);
+	if (!err && (command->number & IOC_OUT) && copy_to_user(arg, data, size))
+		return -EFAULT;
+	return err;
+}
+
+static long bs_ioctl(struct file *file, unsigned int number, unsigned long arg)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(commands); i++)
+		if (commands[i].number == number)
+			return run_command(&commands[i], file->private_data, (void __user *)arg);
+	return -ENOTTY;
+}
+
+static int bs_open(struct inode *inode, struct file *file)
+{
+	struct bs_client *client;
+	int err;
+
+	client = kzalloc(sizeof(*client), GFP_KERNEL_ACCOUNT);
+	if (!client)
+		return -ENOMEM;
+	client->uid = current_euid();
+	mutex_lock(&bs_lock);
+	err = bs_quota_charge(client->uid, BS_QUOTA_FILES);
+	mutex_unlock(&bs_lock);
+	if (err) {
+		kfree(client);
+		return err;
+	}
+
+	client->narrowed = BAR_SWAP_NONE;
+	mutex_init(&client->acquire_lock);
+	address_space_init_once(&client->mapping);
+	client->mapping.host = inode;
+	client->mapping.a_ops = &empty_aops;
+	file->f_mapping = &client->mapping;
+	file->private_data = client;
+	return nonseekable_open(inode, file);
+}
+
+static int bs_release(struct inode *inode, struct file *file)
+{
+	struct bs_client *client = file->private_data;
+
+	mutex_lock(&bs_lock);
+	bs_lease_end_client(client);
+	bs_quota_refund(client->uid, BS_QUOTA_FILES);
+	mutex_unlock(&bs_lock);
+	file->f_mapping = inode->i_mapping;
+	kfree(client);
+	return 0;
+}
+
+static const struct file_operations fops = {
+	.owner = THIS_MODULE,
+	.open = bs_open,
+	.release = bs_release,
+	.mmap = bs_mmap,
+	.unlocked_ioctl = bs_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};
+
+static struct miscdevice misc = {
+	.minor = MISC_DYNAMIC_MINOR,
+	.name = KBUILD_MODNAME,
+	.fops = &fops,
+	.groups = bs_sysfs_groups,
+};
+
+int __init bs_chardev_init(void)
+{
+	int err;
+
+	err = misc_register(&misc);
+	if (err)
+		return err;
+	bs_sysfs_init(misc.this_device);
+	return 0;
+}
+
+void bs_chardev_exit(void)
+{
+	bs_sysfs_exit();
+	misc_deregister(&misc);
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Every difference between the supported kernels, 6.1 to 6.12. */
+#ifndef BAR_SWAP_COMPAT_H
+#define BAR_SWAP_COMPAT_H
+
+#include <linux/mm.h>
+#include <linux/pci.h>
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 3, 0)
+#define vm_flags_set(vma, flags)   ((vma)->vm_flags |= (flags))
+#define vm_flags_clear(vma, flags) ((vma)->vm_flags &= ~(flags))
+#endif
+
+/* driver_override moved into struct device in mid-series, so Kbuild looks for it. */
+#ifdef HAVE_DEVICE_DRIVER_OVERRIDE
+static inline int bs_override_set(struct pci_dev *pdev, const char *name)
+{
+	return device_set_driver_override(&pdev->dev, name);
+}
+
+static inline bool bs_override_allows(struct pci_dev *pdev, struct device_driver *driver)
+{
+	return device_match_driver_override(&pdev->dev, driver) != 0;
+}
+#else
+static inline int bs_override_set(struct pci_dev *pdev, const char *name)
+{
+	return driver_set_override(&pdev->dev, &pdev->driver_override, name, strlen(name));
+}
+
+static inline bool bs_override_allows(struct pci_dev *pdev, struct device_driver *driver)
+{
+	bool allows;
+
+	device_lock(&pdev->dev);
+	allows = !pdev->driver_override || !strcmp(pdev->driver_override, driver->name);
+	device_unlock(&pdev->dev);
+	return allows;
+}
+#endif
+
+#endif

@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The guard: whatever the kernel does in the NVIDIA driver for a dying process
+ * happens under its die's lease, whether or not the process held one.
+ *
+ * The driver rings the die's doorbell when a mapping or a file of the process
+ * closes. At exit, and likewise at exec, the kernel goes in this order:
+ *
+ *   1. it drops the address space, which closes the mappings;
+ *   2. it calls ->flush on each descriptor, and queues each last fput();
+ *   3. it runs that queue as task work, calling ->release.
+ *
+ * No hook comes before step 1, so the guard holds a reference to the address
+ * space, which turns that step into nothing. Its ->flush takes the lease and then
+ * drops the reference: the mappings close there, under the lease.
+ *
+ * The lease must then outlast step 3. Task work runs in batches, and what one
+ * batch queues goes into the next. So ->flush also drops the first of a chain of
+ * private files, each of whose ->release drops the next, and the last ends the
+ * lease. The second link already follows every file that the process held itself.
+ * The others follow files that those held in turn, as nvidia-uvm holds nvidia's.
+ *
+ * The guard's file cannot be mapped: the address space would then keep the file
+ * that keeps it.
+ */
+#include "core.h"
+
+#include <linux/anon_inodes.h>
+#include <linux/cred.h>
+#include <linux/delay.h>
+#include <linux/fdtable.h>
+#include <linux/file.h>
+#include <linux/sched/mm.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#define CHAIN_LENGTH   4
+#define OTHER_USERS_MS 2000
+
+#ifdef BAR_SWAP_TEST
+static bool guard_enabled = true;
+module_param_named(guard, guard_enabled, bool, 0644);
+MODULE_PARM_DESC(guard, "0 lets guarded processes die without the lease, as a control for tests");
+#else
+#define guard_enabled true
+#endif
+
+struct guard {
+	refcount_t refs; /* the descriptor's file, and the chain */
+	struct pid *owner;
+	kuid_t uid;
+	struct bs_die *die;
+	struct mm_struct *mm; /* NULL once the guard is spent */
+	struct bs_lease lease;
+	unsigned int n_links; /* not yet dropped */
+	struct file *chain[CHAIN_LENGTH];
+};
+
+/* Makes "find this process's guard, or else install one" a single step. */
+static DEFINE_MUTEX(install_lock);
+
+static void guard_put(struct guard *guard)
+{
+	if (!refcount_dec_and_test(&guard->refs))
+		return;
+	mutex_lock(&bs_lock);
+	bs_quota_refund(guard->uid, BS_QUOTA_GUARDS);
+	mutex_unlock(&bs_lock);
+	put_pid(guard->owner);
+	kfree(guard);
+}
+
+static void drop_link(struct guard *guard)
+{
+	if (guard->n_links) {
+		fput(guard->chain[--guard->n_links]);
+		return;
+	}
+	mutex_lock(&bs_lock);
+	bs_lease_end_own(&guard->lease);
+	mutex_unlock(&bs_lock);
+	guard_put(guard);
+}
+
+static int link_release(struct inode *inode, struct file *file)
+{
+	drop_link(file->private_data);
+	return 0;
+}
+
+static const struct file_operations link_fops = {
+	.owner = THIS_MODULE,
+	.release = link_release,
+};
+
+static bool needs_lease(struct bs_die *die)
+{
+	lockdep_assert_held(&bs_lock);
+	return guard_enabled && die && die->bound && die->slot;
+}
+
+/*
+ * A reader of /proc may hold the address space for a moment, and would then be
+ * the one to close its mappings. Wait for it here, where no other die pays for it.
+ */
+static void wait_for_other_users(struct mm_struct *mm)
+{
+	unsigned long deadline = jiffies + msecs_to_jiffies(OTHER_USERS_MS);
+
+	while (atomic_read(&mm->mm_users) > 1 && time_before(jiffies, deadline))
+		msleep(1);
+}
+
+static void take_lease(struct guard *guard, struct mm_struct *mm)
+{
+	struct bs_die *die = READ_ONCE(guard->die);
+
+	mutex_lock(&bs_lock);
+	if (needs_lease(die)) {
+		mutex_unlock(&bs_lock);
+		wait_for_other_users(mm);
+		mutex_lock(&bs_lock);
+	}
+	if (needs_lease(die)) {
+		bs_lease_end_rivals(die, guard->owner);
+		bs_lease_take_own(&guard->lease, die,
+				  BAR_SWAP_LEASE_DYING | BAR_SWAP_LEASE_TEARDOWN, 0);
+	}
+	mutex_unlock(&bs_lock);
+}
+
+static void spend(struct guard *guard, bool with_lease)
+{
+	struct mm_struct *mm = xchg(&guard->mm, NULL);
+
+	if (!mm)
+		return;
+	if (with_lease)
+		take_lease(guard, mm);
+	mmput(mm);
+	drop_link(guard);
+}
+
+/* Not a close(), not a forked child, and not one thread that leaves alone. */
+static bool owner_is_ending(const struct guard *guard)
+{
+	if (task_tgid(current) != guard->owner || current->mm == READ_ONCE(guard->mm))
+		return false;
+	if (current->flags & PF_EXITING)
+		return !atomic_read(&current->signal->live);
+	return current->in_execve;
+}
+
+static int guard_flush(struct file *file, fl_owner_t id)
+{
+	struct guard *guard = file->private_data;
+
+	if (owner_is_ending(guard))
+		spend(guard, true);
+	return 0;
+}
+
+/*
+ * If the guard is unspent here, its owner closed it. Should the owner have ended
+ * since, while a child kept the descriptor, its mappings are still ours to close.
+ */
+static int guard_release(struct inode *inode, struct file *file)
+{
+	struct guard *guard = file->private_data;
+
+	spend(guard, guard->mm && atomic_read(&guard->mm->mm_users) == 1);
+	guard_put(guard);
+	return 0;
+}
+
+static const struct file_operations guard_fops = {
+	.owner = THIS_MODULE,
+	.flush = guard_flush,
+	.release = guard_release,
+};
+
+/* Everything that the end needs is allocated now, because the end cannot fail. */
+static int install(struct bs_die *die)
+{
+	struct guard *guard;
+	struct file *link;
+	int err;
+
+	guard = kzalloc(sizeof(*guard), GFP_KERNEL_ACCOUNT);
+	if (!guard)
+		return -ENOMEM;
+	guard->uid = current_euid();
+	mutex_lock(&bs_lock);
+	err = bs_quota_charge(guard->uid, BS_QUOTA_GUARDS);
+	mutex_unlock(&bs_lock);
+	if (err) {
+		kfree(guard);
+		return err;
+	}
+
+	refcount_set(&guard->refs, 2);
+	guard->owner = get_pid(task_tgid(current));
+	guard->die = die;
+	guard->mm = current->mm;
+	mmget(guard->mm);
+
+	while (guard->n_links < CHAIN_LENGTH) {
+		link = anon_inode_getfile("[bar_swap_link]", &link_fops, guard, O_RDONLY);
+		if (IS_ERR(link)) {
+			err = PTR_ERR(link);
+			goto undo;
+		}
+		guard->chain[guard->n_links++] = link;
+	}
+	err = anon_inode_getfd("[bar_swap_guard]", &guard_fops, guard, O_RDONLY | O_CLOEXEC);
+	if (err >= 0)
+		return 0;
+undo:
+	spend(guard, false);
+	guard_put(guard);
+	return err;
+}
+
+/* An iterate_fd() callback. A guard that came by fork() or a socket is not ours. */
+static int repoint(const void *die, struct file *file, unsigned int fd)
+{
+	struct guard *guard = file->private_data;
+
+	if (file->f_op != &guard_fops || guard->owner != task_tgid(current) ||
+	    READ_ONCE(guard->mm) != current->mm)
+		return 0;
+	WRITE_ONCE(guard->die, (struct bs_die *)die);
+	return 1;
+}
+
+/* Points the calling process's guard at @die, which may be NULL. */
+int bs_guard_set(struct bs_die *die)
+{
+	int err = 0;
+
+	mutex_lock(&install_lock);
+	if (!iterate_fd(current->files, 0, repoint, die))
+		err = install(die);
+	mutex_unlock(&install_lock);
+	return err;
+}

@@ -1,0 +1,420 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Leases. Each die lists its holders and each slot has one queue. Only a slot's
+ * mapped die can have holders. Whoever changes either list calls
+ * bs_slot_advance(), which swaps and grants on the waiters' behalf, so that
+ * nobody can slip in between a release and the wake-up that follows it.
+ */
+#include "core.h"
+
+#include <linux/cred.h>
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+/* On the requester's stack: once granted, the lease itself is any thread's to end. */
+struct bs_waiter {
+	struct completion answered;
+	int result;
+};
+
+static void prepare(struct bs_lease *lease, struct bs_client *client, struct bs_die *die, u32 flags)
+{
+	*lease = (struct bs_lease){
+		.node = LIST_HEAD_INIT(lease->node),
+		.die = die,
+		.client = client,
+		.flags = flags,
+		.since_ns = ktime_get_ns(),
+		.pid = get_pid(task_tgid(current)),
+		.uid = current_euid(),
+	};
+	get_task_comm(lease->comm, current->group_leader);
+}
+
+static void dispose(struct bs_lease *lease)
+{
+	put_pid(lease->pid);
+	lease->pid = NULL;
+	if (lease->client) {
+		bs_quota_refund(lease->uid, BS_QUOTA_LEASES);
+		kfree(lease);
+	}
+}
+
+static bool slot_is_held(const struct bs_slot *slot)
+{
+	return slot->mapped && !list_empty(&slot->mapped->holders);
+}
+
+/* Why a lease cannot be had at all, or 0. */
+static int refusal(const struct bs_lease *lease)
+{
+	const struct bs_die *die = lease->die;
+
+	/* A dying process has no way to report an error, or to go on without the slot. */
+	if (lease->flags & BAR_SWAP_LEASE_DYING)
+		return 0;
+	if (bs_die_plan(die)->placement == BAR_SWAP_PLACEMENT_NONE)
+		return -ENOSPC;
+	if (die->slot && die->slot->wedged)
+		return -EIO;
+	if (bs_die_state(die) == BAR_SWAP_STATE_FAILED && !(lease->flags & BAR_SWAP_LEASE_TEARDOWN))
+		return -EIO;
+	return 0;
+}
+
+/* @first: nobody is ahead of it in the queue. */
+static bool may_grant(const struct bs_lease *lease, bool first)
+{
+	const struct bs_die *die = lease->die;
+
+	if (!die->slot)
+		return true;
+	if (!slot_is_held(die->slot))
+		return first;
+	if (die->slot->mapped != die)
+		return false;
+	/* The holders may be waiting for any of these, so it must not queue behind them. */
+	return first || die->n_pins ||
+	       (lease->flags & (BAR_SWAP_LEASE_TEARDOWN | BS_LEASE_SHADOW)) ||
+	       (lease->client && lease->client->n_held[die->index]);
+}
+
+static void grant(struct bs_lease *lease)
+{
+	struct bs_die *die = lease->die;
+	struct bs_slot *slot = die->slot;
+	u64 now;
+
+	if (slot && slot->mapped != die) {
+		/* Mappings of BAR1 went with their files' last leases. */
+		bs_bridge_swap(slot->mapped, die);
+		slot->mapped = die;
+		slot->contended_ns = 0;
+		die->swaps++;
+	}
+
+	now = ktime_get_ns();
+	die->longest_wait_ns = max(die->longest_wait_ns, now - lease->since_ns);
+	die->leases += !(lease->flags & BS_LEASE_SHADOW);
+	lease->since_ns = now;
+	list_move_tail(&lease->node, &die->holders);
+	if (lease->client) {
+		lease->client->n_held[die->index]++;
+		lease->client->lapsed &= ~BIT(die->index);
+	}
+	if (lease->flags & BAR_SWAP_LEASE_PIN) {
+		die->n_pins++;
+		bs_event_pin(lease);
+	}
+}
+
+static void answer(struct bs_lease *lease, int result)
+{
+	if (result)
+		list_del_init(&lease->node);
+	else
+		grant(lease);
+	lease->waiter->result = result;
+	complete(&lease->waiter->answered);
+	lease->waiter = NULL;
+}
+
+static void publish(struct bs_slot *slot)
+{
+	struct bs_lease *lease;
+	struct bs_die *die;
+	u32 waiting = 0;
+
+	list_for_each_entry(lease, &slot->queue, node)
+		waiting |= BIT(lease->die->index);
+	for_each_die(die)
+		if (die->slot == slot)
+			bs_status_publish(die, waiting & ~BIT(die->index));
+
+	if (!waiting || slot->mapped->n_pins) {
+		slot->contended_ns = 0;
+	} else if (!slot->contended_ns) {
+		slot->contended_ns = ktime_get_ns();
+		bs_overstay_watch();
+	}
+}
+
+/* Answers every waiter that can be answered. Accepts NULL. */
+void bs_slot_advance(struct bs_slot *slot)
+{
+	struct bs_lease *lease, *next;
+	bool again;
+	int err;
+
+	lockdep_assert_held(&bs_lock);
+	if (!slot)
+		return;
+
+	/* A grant can let in a waiter further up: a pin, or another thread of its file. */
+	do {
+		again = false;
+		list_for_each_entry_safe(lease, next, &slot->queue, node) {
+			err = refusal(lease);
+			if (err || may_grant(lease, list_is_first(&lease->node, &slot->queue))) {
+				answer(lease, err);
+				again = true;
+			}
+		}
+	} while (again);
+	publish(slot);
+}
+
+/* Returns 0 when answered, or why it gave up. */
+static int wait_for_answer(struct bs_waiter *waiter, u32 flags, u32 timeout_ms, u64 since_ns)
+{
+	long left = MAX_SCHEDULE_TIMEOUT;
+
+	if (flags & BAR_SWAP_LEASE_DYING) {
+		/* In steps: waiting behind a pin is no matter for the hung-task detector. */
+		while (!wait_for_completion_timeout(&waiter->answered, 10 * HZ))
+			;
+		return 0;
+	}
+
+	if (timeout_ms) {
+		s64 ns = since_ns + (u64)timeout_ms * NSEC_PER_MSEC - ktime_get_ns();
+
+		left = ns > 0 ? nsecs_to_jiffies(ns) + 2 : 0;
+	}
+	if (flags & BS_LEASE_STUBBORN)
+		left = wait_for_completion_timeout(&waiter->answered, left);
+	else
+		left = wait_for_completion_interruptible_timeout(&waiter->answered, left);
+	if (left < 0)
+		return -EINTR;
+	return left ? 0 : -ETIMEDOUT;
+}
+
+static bool holds_rival(const struct bs_client *client, const struct bs_die *die)
+{
+	const struct bs_die *mapped = die->slot ? die->slot->mapped : NULL;
+
+	return mapped && mapped != die && client->n_held[mapped->index];
+}
+
+/* Drops bs_lock while it waits. EAGAIN if a new plan has emptied the queue meanwhile. */
+static int request_once(struct bs_lease *lease, u32 timeout_ms)
+{
+	struct bs_waiter waiter = { .result = -EINPROGRESS };
+	struct bs_client *client = lease->client;
+	struct bs_die *die = lease->die;
+	struct bs_slot *slot = die->slot;
+	u64 since_ns = lease->since_ns;
+	u32 flags = lease->flags;
+	int err;
+
+	if (client && client->narrowed != BAR_SWAP_NONE && client->narrowed != die->index)
+		return -EACCES;
+	err = refusal(lease);
+	if (err)
+		return err;
+	if (!bs.programmed)
+		return -EIO;
+	if (client && holds_rival(client, die))
+		return -EDEADLK;
+
+	if (may_grant(lease, !slot || list_empty(&slot->queue))) {
+		grant(lease);
+		bs_slot_advance(slot);
+		return 0;
+	}
+	if (flags & BAR_SWAP_LEASE_TRY)
+		return -EBUSY;
+
+	init_completion(&waiter.answered);
+	lease->waiter = &waiter;
+	list_add_tail(&lease->node, &slot->queue);
+	publish(slot);
+
+	mutex_unlock(&bs_lock);
+	err = wait_for_answer(&waiter, flags, timeout_ms, since_ns);
+	mutex_lock(&bs_lock);
+
+	if (waiter.result == -EINPROGRESS) {
+		answer(lease, err);
+		bs_slot_advance(slot);
+	}
+	return waiter.result;
+}
+
+static int request(struct bs_lease *lease, u32 timeout_ms)
+{
+	int err;
+
+	lockdep_assert_held(&bs_lock);
+	do
+		err = request_once(lease, timeout_ms);
+	while (err == -EAGAIN);
+	if (err)
+		dispose(lease);
+	return err;
+}
+
+int bs_lease_take(struct bs_client *client, struct bs_die *die, u32 flags, u32 timeout_ms)
+{
+	struct bs_lease *lease;
+	int err;
+
+	if ((flags & BAR_SWAP_LEASE_PIN) && READ_ONCE(client->narrowed) != BAR_SWAP_NONE)
+		return -EPERM;
+	err = bs_board_use();
+	if (err)
+		return err;
+	lease = kmalloc(sizeof(*lease), GFP_KERNEL_ACCOUNT);
+	if (!lease)
+		return -ENOMEM;
+
+	mutex_lock(&bs_lock);
+	err = bs_quota_charge(current_euid(), BS_QUOTA_LEASES);
+	if (err) {
+		kfree(lease);
+	} else {
+		prepare(lease, client, die, flags);
+		err = request(lease, timeout_ms);
+	}
+	mutex_unlock(&bs_lock);
+	return err;
+}
+
+/* A lease of the module's own, in the caller's memory. May drop bs_lock, unless it is a TRY. */
+int bs_lease_take_own(struct bs_lease *lease, struct bs_die *die, u32 flags, u32 timeout_ms)
+{
+	prepare(lease, NULL, die, flags);
+	return request(lease, timeout_ms);
+}
+
+/* Keeps a die that @client holds mapped, even if another thread ends the client's lease. */
+int bs_lease_shadow(struct bs_lease *lease, struct bs_client *client, struct bs_die *die, u32 flags)
+{
+	lockdep_assert_held(&bs_lock);
+	if (!client->n_held[die->index])
+		return client->lapsed & BIT(die->index) ? -EAGAIN : -ENOLCK;
+	prepare(lease, NULL, die, flags | BS_LEASE_SHADOW);
+	list_add_tail(&lease->node, &die->holders);
+	return 0;
+}
+
+/* The client's newest lease on @die whose flags under @mask are @flags. */
+struct bs_lease *bs_lease_find(struct bs_client *client, struct bs_die *die, u32 mask, u32 flags)
+{
+	struct bs_lease *lease;
+
+	lockdep_assert_held(&bs_lock);
+	list_for_each_entry_reverse(lease, &die->holders, node)
+		if (lease->client == client && (lease->flags & mask) == flags)
+			return lease;
+	return NULL;
+}
+
+static void unwedge(struct bs_slot *slot)
+{
+	struct bs_die *die;
+
+	pr_info("slot %td is back in use: the teardown has ended\n", slot - bs.slots);
+	slot->wedged = NULL;
+	for_each_die(die)
+		bs_event_die(die);
+}
+
+static void drop(struct bs_lease *lease)
+{
+	struct bs_client *client = lease->client;
+	struct bs_die *die = lease->die;
+
+	lockdep_assert_held(&bs_lock);
+	list_del_init(&lease->node);
+	if (client && !--client->n_held[die->index])
+		bs_mmap_revoke(client, die);
+	if (lease->flags & BAR_SWAP_LEASE_PIN) {
+		die->n_pins--;
+		bs_event_pin(lease);
+	}
+	if (die->slot && die->slot->wedged == lease)
+		unwedge(die->slot);
+	dispose(lease);
+}
+
+void bs_lease_end(struct bs_lease *lease)
+{
+	struct bs_slot *slot = lease->die->slot;
+
+	drop(lease);
+	bs_slot_advance(slot);
+}
+
+/* Accepts a lease that was refused, has ended, or is still zeroed. */
+void bs_lease_end_own(struct bs_lease *lease)
+{
+	if (lease->die && !list_empty(&lease->node))
+		bs_lease_end(lease);
+}
+
+void bs_lease_end_client(struct bs_client *client)
+{
+	struct bs_lease *lease, *next;
+	struct bs_die *die;
+
+	for_each_die(die) {
+		if (!client->n_held[die->index])
+			continue;
+		list_for_each_entry_safe(lease, next, &die->holders, node)
+			if (lease->client == client)
+				drop(lease);
+		bs_slot_advance(die->slot);
+	}
+}
+
+/* Ends what process @pid holds on other dies of @die's slot, or it would wait for itself. */
+void bs_lease_end_rivals(struct bs_die *die, struct pid *pid)
+{
+	struct bs_die *mapped = die->slot->mapped;
+	struct bs_lease *lease, *next;
+
+	if (!mapped || mapped == die)
+		return;
+	list_for_each_entry_safe(lease, next, &mapped->holders, node)
+		if (lease->client && lease->pid == pid)
+			drop(lease);
+	bs_slot_advance(die->slot);
+}
+
+/* For a parked die that a new plan moves: its holders lose it, and its waiters ask again. */
+void bs_lease_evict(struct bs_die *die)
+{
+	struct bs_lease *lease, *next;
+
+	if (die->slot)
+		list_for_each_entry_safe(lease, next, &die->slot->queue, node)
+			if (lease->die == die)
+				answer(lease, -EAGAIN);
+
+	list_for_each_entry_safe(lease, next, &die->holders, node) {
+		if (lease->client)
+			lease->client->lapsed |= BIT(die->index);
+		drop(lease);
+	}
+}
+
+/* Whether @client holds, or waits for, any die but @die. */
+bool bs_lease_on_other_die(struct bs_client *client, struct bs_die *die)
+{
+	struct bs_lease *lease;
+	struct bs_slot *slot;
+	struct bs_die *other;
+
+	lockdep_assert_held(&bs_lock);
+	for_each_die(other)
+		if (other != die && client->n_held[other->index])
+			return true;
+	for_each_slot(slot)
+		list_for_each_entry(lease, &slot->queue, node)
+			if (lease->client == client && lease->die != die)
+				return true;
+	return false;
+}
