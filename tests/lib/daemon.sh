@@ -4,6 +4,8 @@
 # A barswapd of one's own, with no module, systemd or bus. It uses the in-process
 # stand-in libcuda, or with REAL_CUDA=1 the machine's.
 
+PATH=$BUILD/bin:$PATH
+
 # start_daemon [SETTING...] starts it and exports BARSWAP_RUNTIME_DIR. It sets
 # DAEMON_PID, DAEMON_LOG, DAEMON_CONFIG, and SCRATCH, a directory for the test.
 # When the shell exits, the daemon is stopped and must end cleanly.

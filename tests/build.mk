@@ -1,0 +1,29 @@
+# SPDX-License-Identifier: MIT
+#
+# "demo" and "test" install packages and then start make again, since this run has
+# already asked pkg-config about them.
+
+JOBS    ?= $(shell nproc)
+SUBMAKE  = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
+RUN_TESTS = B=$(B) BUILD=$(B) tests/run
+
+.PHONY: packages demo test test-host test-rig test-all
+
+packages:
+	@tools/install-packages packages $(wildcard */packages tests/*/packages)
+
+demo: packages
+	@$(SUBMAKE) test-files
+	@B=$(B) tests/rig/run --mode swap -- tests/e2e/demo
+
+test: packages
+	@$(SUBMAKE) test-all
+
+test-all: test-files
+	@$(RUN_TESTS) $(HOST_TESTS) $(RIG_TESTS)
+
+test-host: test-files
+	@$(RUN_TESTS) $(HOST_TESTS)
+
+test-rig: test-files
+	@$(RUN_TESTS) $(RIG_TESTS)

@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* client ACTION DIE [NUMBER]: a libbarswap program for shell tests. Those that stay print "ready". */
+#include <err.h>
+#include <poll.h>
+#include <string.h>
+
+#include "common/macro.h"
+#include "tests/lib/workload.h"
+
+#define SECRET	    0x5ec2e75U
+#define SECRET_SIZE (4 * MIB)
+#define MAX_DEVICES 32
+
+static bs_context *ctx;
+static struct workload job;
+
+static void ready(void)
+{
+	puts("ready");
+	fflush(stdout);
+}
+
+static bool input_ended(int timeout_ms)
+{
+	return poll(&(struct pollfd){ STDIN_FILENO, POLLIN, 0 }, 1, timeout_ms) > 0;
+}
+
+static void round_trip(void)
+{
+	workload_launch(&job);
+	workload_check(&job);
+}
+
+static bs_buffer allocate(uint64_t size)
+{
+	bs_buffer buffer;
+
+	must(bs_buffer_alloc(job.device, size, &buffer));
+	return buffer;
+}
+
+static void launch(const char *name, const bs_arg *args, size_t count)
+{
+	bs_kernel kernel;
+
+	must(bs_module_kernel(job.device, job.module, name, &kernel));
+	must(bs_launch(job.device, kernel, (bs_dim){ .x = 1 }, (bs_dim){ .x = 1 }, 0, args, count));
+}
+
+/* NUMBER checked launches. */
+static void work(long rounds)
+{
+	while (rounds--)
+		round_trip();
+}
+
+/* Checked launches until standard input ends, NUMBER ms apart. */
+static void load(long pause_ms)
+{
+	round_trip();
+	ready();
+	while (!input_ended(pause_ms))
+		round_trip();
+	round_trip();
+}
+
+/* Never lets the ring run empty, until standard input ends. */
+static void flood(long unused)
+{
+	(void)unused;
+	ready();
+	while (!input_ended(0))
+		for (int i = 0; i < 1000; i++)
+			workload_launch(&job);
+	workload_check(&job);
+}
+
+/* Keeps the die open and idle until standard input ends, then checks it again. */
+static void stay(long unused)
+{
+	(void)unused;
+	load(-1);
+}
+
+/* As stay, with a pattern in VRAM. */
+static void secret(long unused)
+{
+	must(bs_fill(job.device, allocate(SECRET_SIZE), &(uint32_t){ SECRET }, 4));
+	stay(unused);
+}
+
+/* Fails if fresh memory is not all zeros. */
+static void peek(long unused)
+{
+	static uint32_t words[SECRET_SIZE / 4];
+
+	(void)unused;
+	for (int i = 0; i < 4; i++) {
+		must(bs_download(job.device, words, allocate(SECRET_SIZE), 0, SECRET_SIZE));
+		for (size_t j = 0; j < ARRAY_SIZE(words); j++)
+			if (words[j])
+				errx(EXIT_WRONG, "fresh memory holds %#x", words[j]);
+	}
+}
+
+static void fault(long unused)
+{
+	(void)unused;
+	launch("write_at", (bs_arg[]){ bs_arg_buffer(job.counters), bs_arg_u64(UINT64_C(1) << 38) },
+	       2);
+	must(bs_sync(job.device, BS_FOREVER));
+}
+
+/* Leaves an endless kernel running, and waits for standard input to end. */
+static void endless(long unused)
+{
+	(void)unused;
+	launch("spin_until", (bs_arg[]){ bs_arg_buffer(allocate(4)) }, 1);
+	if (bs_sync(job.device, 200) != -ETIMEDOUT)
+		errx(EXIT_WRONG, "the endless kernel has ended: %s", bs_last_error());
+	ready();
+	input_ended(-1);
+}
+
+/* Allocates NUMBER buffers. */
+static void buffers(long count)
+{
+	while (count--)
+		allocate(256);
+}
+
+/* Opens the die NUMBER times in all. */
+static void devices(long count)
+{
+	static bs_device *others[MAX_DEVICES];
+
+	for (long i = 1; i < MIN(count, MAX_DEVICES); i++)
+		must(bs_device_open(ctx, bs_device_die(job.device), &others[i]));
+}
+
+/* Makes NUMBER connections in all. */
+static void connections(long count)
+{
+	static bs_context *others[MAX_DEVICES];
+
+	for (long i = 1; i < MIN(count, MAX_DEVICES); i++)
+		others[i] = must_init();
+	must(bs_refresh(others[1]));
+}
+
+static void free_vram(long unused)
+{
+	uint64_t bytes;
+
+	(void)unused;
+	must(bs_memory_info(job.device, &bytes, NULL));
+	printf("%llu\n", (unsigned long long)bytes);
+}
+
+/*
+ * Gives each die from 0 to DIE a pattern, then checks them NUMBER times in shuffled order.
+ * No die comes twice in a row, so each check needs a swap.
+ */
+static void shuffle(long checks)
+{
+	static struct workload jobs[MAX_DEVICES];
+	int last = bs_device_die(job.device), die = last;
+	uint32_t random = 1;
+
+	jobs[last] = job;
+	for (int i = 0; i < last; i++)
+		workload_open(&jobs[i], ctx, i, i + 1);
+	while (checks--) {
+		die = (die + 1 + next_random(&random) % last) % (last + 1);
+		workload_check(&jobs[die]);
+	}
+}
+
+static const struct {
+	const char *name;
+	void (*run)(long number);
+	bool pins;
+} actions[] = {
+	{ "work", work, false },
+	{ "load", load, false },
+	{ "flood", flood, false },
+	{ "stay", stay, false },
+	{ "pin", stay, true },
+	{ "secret", secret, false },
+	{ "peek", peek, false },
+	{ "fault", fault, false },
+	{ "endless", endless, false },
+	{ "buffers", buffers, false },
+	{ "devices", devices, false },
+	{ "connections", connections, false },
+	{ "free-vram", free_vram, false },
+	{ "shuffle", shuffle, false },
+};
+
+int main(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(actions) && argc >= 3; i++) {
+		if (strcmp(argv[1], actions[i].name) != 0)
+			continue;
+		ctx = must_init();
+		if (actions[i].pins)
+			must(!bs_acquire(ctx, atoi(argv[2])));
+		workload_open(&job, ctx, atoi(argv[2]), getpid());
+		actions[i].run(argc > 3 ? atol(argv[3]) : 1);
+		return EXIT_SUCCESS;
+	}
+	errx(2, "usage: client ACTION DIE [NUMBER]");
+}

@@ -1,0 +1,3 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+exec tests/lib/with-daemon "$BUILD/tests/test-api"

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tests of libbarswap through whichever barswapd is at hand: one on the stand-in libcuda,
+ * the rig's, or one on a real GPU.
+ */
+#pragma once
+
+#include "barswap/barswap.h"
+#include "tests/lib/unit.h"
+
+extern const char basic_ptx[];
+
+/* A context, and its last die with basic.cu loaded. */
+struct fixture {
+	bs_context *ctx;
+	bs_device *device;
+	bs_module module;
+};
+
+int fixture_open(void **state);
+int fixture_close(void **state);
+
+#define DEVICE_TEST(function) cmocka_unit_test_setup_teardown(function, fixture_open, fixture_close)
+
+#define assert_ok(call)                                                                            \
+	do {                                                                                       \
+		if ((call) != 0)                                                                   \
+			fail_msg("%s: %s", #call, bs_last_error());                                \
+	} while (0)
+
+/* The call fails with this errno, and its message has this in it. */
+#define assert_refused(call, code, words)                                                          \
+	do {                                                                                       \
+		assert_int_equal(call, -(code));                                                   \
+		assert_contains(bs_last_error(), words);                                           \
+	} while (0)
+
+bs_buffer new_buffer(bs_device *device, uint64_t size);
+bs_kernel find_kernel(const struct fixture *f, const char *name);
+uint32_t read_word(bs_device *device, bs_buffer buffer, uint64_t index);
+
+/* Adds "delta" to each 32-bit word. */
+int launch_add(bs_device *device, bs_kernel add, bs_buffer buffer, uint32_t delta);
+
+int run_context_tests(void);
+int run_memory_tests(void);
+int run_kernel_tests(void);
+int run_ring_tests(void);

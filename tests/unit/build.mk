@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: MIT
+
+$(B)/tests/test-api: private LIBS = $(call pkg_libs,cmocka) $(TEST_RPATH)
+$(B)/tests/test-api: $(call objects,$(wildcard tests/unit/api/*.c)) $(BASIC_KERNELS) \
+		$(B)/lib/libbarswap.so
+	$(link)
+
+$(B)/tests/test-settings: private LIBS = $(call pkg_libs,cmocka)
+$(B)/tests/test-settings: $(call objects,tests/unit/settings.c daemon/settings.c daemon/ini.c) $(COMMON)
+	$(link)
+
+TEST_FILES += $(B)/tests/test-api $(B)/tests/test-settings
+HOST_TESTS += $(B)/tests/test-settings $(wildcard tests/unit/*.sh)

@@ -1,0 +1,104 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# One client's fault ends only its own work, and one user never sees another's memory.
+# This runs on the stand-in libcuda, on a real GPU, and with SYSTEM_DAEMON=1 in the rig.
+
+. tests/lib/tap.sh
+. tests/lib/jobs.sh
+
+if [[ -n ${SYSTEM_DAEMON:-} ]]; then
+	use_daemon() { barswapctl status >/dev/null; }
+else
+	. tests/lib/daemon.sh
+	use_daemon() { start_daemon "Group=$USERS_GROUP"; }
+fi
+
+test_an_out_of_bounds_kernel_ends_only_its_client() {
+	use_daemon
+	start bystander "$CLIENT" load 0 20
+	expect_error 'launch of write_at failed on die 0.*ILLEGAL_ADDRESS' "$CLIENT" fault 0
+	"$CLIENT" work 0 3
+	finish bystander
+}
+
+test_an_endless_kernel_ends_with_its_client() {
+	use_daemon
+	start bystander "$CLIENT" load 0 20
+	start spinner "$CLIENT" endless 0
+	worker=$(worker_of spinner)
+	"$CLIENT" work 0 3
+	finish spinner
+	eventually has_ended "$worker"
+	finish bystander
+}
+
+test_a_killed_worker_ends_only_its_client() {
+	use_daemon
+	start bystander "$CLIENT" load 0 20
+	start victim "$CLIENT" load 0 20
+	worker=$(worker_of victim)
+	kill -KILL "$worker"
+	eventually has_ended "$worker"
+	finish victim 3 'the worker for die 0 ended'
+	"$CLIENT" work 0 3
+	finish bystander
+}
+
+test_a_worker_stays_warm_for_its_user_alone() {
+	need_root
+	use_daemon
+	start first "${AS_MEMBER[@]}" "$CLIENT" stay 0
+	warm=$(worker_of first)
+	finish first
+	start again "${AS_MEMBER[@]}" "$CLIENT" stay 0
+	expect_eq "$(worker_of again)" "$warm"
+	finish again
+
+	start other "${AS_MEMBER2[@]}" "$CLIENT" stay 0
+	[[ $(worker_of other) != "$warm" ]] || fail "another user got the same worker"
+	finish other
+}
+
+test_a_second_user_cannot_read_the_first_ones_pattern() {
+	need_root
+	use_daemon
+	start owner "${AS_MEMBER[@]}" "$CLIENT" secret 0
+	finish owner
+	"${AS_MEMBER2[@]}" "$CLIENT" peek 0
+
+	# A killed worker has no chance to clear anything.
+	start owner "${AS_MEMBER[@]}" "$CLIENT" secret 0
+	worker=$(worker_of owner)
+	kill -KILL "$worker"
+	eventually has_ended "$worker"
+	"${AS_MEMBER2[@]}" "$CLIENT" peek 0
+	finish owner 3
+}
+
+test_a_worker_is_unprivileged() {
+	need_root
+	use_daemon
+	start job "$CLIENT" stay 0
+	facts=$(<"/proc/$(worker_of job)/status")
+	expect_match "$facts" $'Uid:\t[1-9][0-9]*\t[1-9][0-9]*\t[1-9]'
+	expect_match "$facts" $'CapPrm:\t0{16}'
+	expect_match "$facts" $'NoNewPrivs:\t1'
+	finish job
+}
+
+test_only_members_use_dies_and_anyone_reads_status() {
+	need_root
+	use_daemon
+	"${AS_OUTSIDER[@]}" barswapctl status | grep -q ADDRESS
+	expect_error "not in the group $USERS_GROUP.*usermod" "${AS_OUTSIDER[@]}" "$CLIENT" work 0
+	expect_error 'permission denied' "${AS_OUTSIDER[@]}" barswapctl acquire 0
+	expect_error 'only root may reset' "${AS_MEMBER[@]}" barswapctl reset 0
+
+	"${AS_MEMBER[@]}" barswapctl acquire 0
+	expect_error 'acquired by user 61001' "${AS_MEMBER2[@]}" barswapctl release
+	expect_eq "$(status '.dies[0].holder.uid')" 61001
+	"${AS_MEMBER[@]}" barswapctl release
+}
+
+tap_main
