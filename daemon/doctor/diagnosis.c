@@ -13,13 +13,12 @@
 
 struct exam {
 	const struct machine *machine;
+	unsigned int n_dies;
 	struct diagnosis *diagnosis;
 	struct plan_scratch *scratch;
 	struct plan_board other_board; /* for asking "what if" */
 	struct plan other_plan;
 };
-
-#define for_each_die(d, exam) for (unsigned int d = 0; (d) < (exam)->machine->board.n_dies; (d)++)
 
 #define say(field, ...) text_append(field, sizeof(field), __VA_ARGS__)
 
@@ -36,7 +35,7 @@ static uint32_t dies_with_reason(const struct exam *exam, enum plan_reason reaso
 {
 	uint32_t dies = 0;
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		dies |= (uint32_t)(exam->diagnosis->plan.dies[d].reason == reason) << d;
 	return dies;
 }
@@ -45,7 +44,7 @@ static uint32_t dies_bound_to(const struct exam *exam, const char *driver)
 {
 	uint32_t dies = 0;
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		dies |= (uint32_t)!strcmp(exam->machine->dies[d].driver, driver) << d;
 	return dies;
 }
@@ -56,7 +55,7 @@ static uint32_t dies_needing_module(const struct exam *exam)
 	const struct diagnosis *diagnosis = exam->diagnosis;
 	uint32_t dies = 0;
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		if (diagnosis->planned ? !diagnosis->plan.dies[d].kept :
 					 !machine_die_has_bars(exam->machine, d))
 			dies |= 1U << d;
@@ -79,7 +78,7 @@ static uint64_t largest_need(const struct exam *exam, uint32_t dies)
 {
 	uint64_t size = 0;
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		if (dies >> d & 1)
 			size = MAX(size, need_of(&exam->machine->board, d));
 	return size;
@@ -93,7 +92,7 @@ static uint32_t check_address_bits(struct exam *exam, uint32_t homeless)
 	struct obstacle *obstacle;
 	uint32_t dies = 0;
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		if (homeless >> d & 1 && floor + need_of(board, d) > limit)
 			dies |= 1U << d;
 	if (!dies)
@@ -126,7 +125,7 @@ static void suggest_window(struct exam *exam, struct obstacle *obstacle)
 	base = MAX(board->ram_top, FOUR_GIB);
 	for (unsigned int w = 0; w < board->n_windows; w++)
 		base = MAX(base, board->windows[w].range.base + board->windows[w].range.size);
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		size = MAX(size, board->dies[d].bar[PLAN_BAR1].size);
 
 	base = ALIGN_UP(base, GIB);
@@ -150,7 +149,7 @@ static void add_aperture(struct exam *exam, uint32_t dies)
 	struct obstacle *obstacle = add_obstacle(exam, "vm-aperture", true, dies);
 	uint64_t total = 0, gib = 1;
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		total += exam->machine->board.dies[d].bar[PLAN_BAR1].size;
 	/* Linux pads each bridge's window to a multiple of its alignment. */
 	while (gib * GIB < 2 * total)
@@ -260,7 +259,7 @@ static void check_drivers(struct exam *exam)
 		    rivals[i]);
 	}
 
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		if (exam->machine->dies[d].now || machine_die_has_bars(exam->machine, d))
 			early &= ~(1U << d);
 	if (early) {
@@ -277,7 +276,7 @@ static void check_driver_version(struct exam *exam)
 	struct obstacle *obstacle;
 	uint32_t kepler = 0;
 
-	for_each_die(d, exam) {
+	for (unsigned int d = 0; d < exam->n_dies; d++) {
 		const struct card *card = card_find(exam->machine->dies[d].id);
 
 		kepler |= (uint32_t)(card && card->kepler) << d;
@@ -301,7 +300,7 @@ static void check_ids(struct exam *exam, uint32_t needy)
 
 	for (unsigned int i = 0; i < machine->n_ids; i++)
 		say(list, ",%s", id_words(machine->ids[i]).text);
-	for_each_die(d, exam) {
+	for (unsigned int d = 0; d < exam->n_dies; d++) {
 		struct words id = id_words(machine->dies[d].id);
 
 		if (!(needy >> d & 1) || machine_has_id(machine, machine->dies[d].id))
@@ -366,7 +365,7 @@ static void make_plan(struct exam *exam)
 		return;
 	}
 	diagnosis->planned = true;
-	for_each_die(d, exam)
+	for (unsigned int d = 0; d < exam->n_dies; d++)
 		plan_pool_take(board, &diagnosis->plan, exam->scratch, d);
 
 	exam->other_board = *board;
@@ -382,14 +381,18 @@ static void make_plan(struct exam *exam)
 
 int diagnose(struct machine *machine, struct diagnosis *diagnosis, struct error *error)
 {
-	CLEANUP(freep) struct plan_scratch *scratch = malloc(plan_scratch_size());
-	struct exam exam = { .machine = machine, .diagnosis = diagnosis, .scratch = scratch };
+	struct exam exam = {
+		.machine = machine,
+		.n_dies = machine->board.n_dies,
+		.diagnosis = diagnosis,
+		.scratch = malloc(plan_scratch_size()),
+	};
 	struct obstacle *obstacle;
 
-	if (!scratch)
+	if (!exam.scratch)
 		return error_set(error, ENOMEM, "%m");
 	memset(diagnosis, 0, sizeof(*diagnosis));
-	for_each_die(d, &exam)
+	for (unsigned int d = 0; d < machine->board.n_dies; d++)
 		machine->board.dies[d].in_use = is_in_use(machine, d);
 
 	if (!machine->board.n_dies) {
@@ -409,6 +412,7 @@ int diagnose(struct machine *machine, struct diagnosis *diagnosis, struct error 
 	check_drivers(&exam);
 	check_driver_version(&exam);
 	check_module(&exam);
+	free(exam.scratch);
 	return 0;
 }
 

@@ -102,30 +102,27 @@ static int describe(struct machine *machine, const char **given, struct error *e
 
 static int run(const char **given, struct error *error)
 {
-	CLEANUP(freep) struct machine *machine = calloc(1, sizeof(*machine));
-	CLEANUP(freep) struct diagnosis *diagnosis = malloc(sizeof(*diagnosis));
+	static struct machine machine;
+	static struct diagnosis diagnosis;
 	int r;
 
-	if (!machine || !diagnosis)
-		return error_set(error, ENOMEM, "%m");
-
-	r = describe(machine, given, error);
+	r = describe(&machine, given, error);
 	if (r == 0 && given[OPT_SAVE])
-		r = machine_save(machine, given[OPT_SAVE], error);
+		r = machine_save(&machine, given[OPT_SAVE], error);
 	if (r == 0)
-		r = diagnose(machine, diagnosis, error);
+		r = diagnose(&machine, &diagnosis, error);
 	if (r < 0)
 		return r;
 
 	if (given[OPT_JSON])
-		r = report_json(machine, diagnosis, error);
+		r = report_json(&machine, &diagnosis, error);
 	else
-		report_text(machine, diagnosis);
+		report_text(&machine, &diagnosis);
 	if (r == 0 && fflush(stdout) != 0)
 		r = error_set(error, errno, "cannot write the report: %m");
 	if (r < 0)
 		return r;
-	return diagnosis_is_blocked(diagnosis) ? EXIT_BLOCKED : EXIT_SUCCESS;
+	return diagnosis_is_blocked(&diagnosis) ? EXIT_BLOCKED : EXIT_SUCCESS;
 }
 
 int doctor_main(int argc, char **argv)

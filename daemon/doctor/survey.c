@@ -177,11 +177,6 @@ static int read_devices(struct devices *devices, struct error *error)
 	return devices->all ? 0 : error_set(error, ENOMEM, "%m");
 }
 
-static void devices_free(struct devices *devices)
-{
-	free(devices->all);
-}
-
 static const struct device *find_device(const struct devices *devices, const char *address)
 {
 	for (size_t i = 0; i < devices->count; i++)
@@ -229,7 +224,7 @@ static bool add_bridges_above(struct machine *machine, const struct devices *dev
 		return false;
 
 	*index = board->n_bridges++;
-	strcpy(machine->bridges[*index], bridge->address); // NOLINT: the arrays are of one size
+	memcpy(machine->bridges[*index], bridge->address, NAME_SIZE);
 	board->bridges[*index] = (struct plan_board_bridge){
 		.parent = parent,
 		.pref64 = has_64bit_window(bridge),
@@ -355,14 +350,15 @@ static void complete_sizes(struct machine *machine)
 
 int machine_survey(struct machine *machine, struct error *error)
 {
-	CLEANUP(devices_free) struct devices devices = { 0 };
+	struct devices devices = { 0 };
 	bool room = true;
 	int r;
 
 	survey_system(machine);
 	r = read_parameters(machine, error);
-	if (r == 0)
-		r = read_devices(&devices, error);
+	if (r < 0)
+		return r;
+	r = read_devices(&devices, error);
 	if (r < 0)
 		return r;
 
@@ -372,6 +368,7 @@ int machine_survey(struct machine *machine, struct error *error)
 			room = room && add_die(machine, &devices, &devices.all[i]);
 	for (size_t i = 0; i < devices.count; i++)
 		room = room && add_busy_ranges(machine, &devices.all[i]);
+	free(devices.all);
 	if (!room || !survey_iomem(machine))
 		return error_set(
 			error, E2BIG,
