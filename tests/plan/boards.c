@@ -193,8 +193,7 @@ static unsigned int dies_left(const struct maker *maker)
 }
 
 /* A port, and behind it a die, two dies on one bus, or a switch with more ports. */
-static void add_port(struct maker *maker, int parent,
-		     unsigned int depth) // NOLINT(misc-no-recursion)
+static void add_port(struct maker *maker, int parent, unsigned int depth)
 {
 	struct plan_board *board = maker->board;
 	int port = board_add_bridge(board, parent);

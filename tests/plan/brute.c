@@ -67,7 +67,7 @@ static bool in_one_root_window(const struct plan_board *board, const struct thin
 	return false;
 }
 
-/* Two windows may overlap only if both can close, and one BAR1 spans both. */
+/* Two BARs or windows share a slot if both may swap, and one BAR1 spans both. */
 static bool can_take_turns(const struct brute *brute, const struct thing *a, const struct thing *b)
 {
 	for (unsigned int i = 0; i < brute->n_things && a->may_swap && b->may_swap; i++) {
@@ -102,11 +102,15 @@ static bool is_valid(const struct brute *brute, bool high)
 	const struct thing *newest = &brute->things[brute->n_things - 1];
 	struct thing windows[PLAN_MAX_BRIDGES];
 
-	for (const struct thing *old = brute->things; old < newest; old++)
-		if (meet(old, newest) && (!old->may_swap || !newest->may_swap ||
-					  forks_between(board, old->bus, newest->bus) > 3 ||
-					  forks_between(board, newest->bus, old->bus) > 3))
+	for (const struct thing *old = brute->things; old < newest; old++) {
+		if (!can_take_turns(brute, old, newest)) {
+			if (meet(old, newest))
+				return false;
+		} else if (forks_between(board, old->bus, newest->bus) > 3 ||
+			   forks_between(board, newest->bus, old->bus) > 3) {
 			return false;
+		}
+	}
 
 	for (int b = 0; b < (int)board->n_bridges; b++) {
 		const struct thing *window = &windows[b];

@@ -9,3 +9,5 @@ $(PLAN_TESTS): $(B)/%: $(B)/obj/%.o \
 
 TEST_FILES += $(PLAN_TESTS)
 HOST_TESTS += $(PLAN_TESTS)
+HOST_TESTS += tests/plan/doctor.sh
+RIG_TESTS  += tests/plan/doctor-rig.sh

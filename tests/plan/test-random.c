@@ -16,6 +16,13 @@
 #include "boards.h"
 #include "check.h"
 
+/* The sanitizers look for other faults, and are three times slower. */
+#ifdef __SANITIZE_ADDRESS__
+#define THINNING 5
+#else
+#define THINNING 1
+#endif
+
 static struct plan_board board;
 static struct plan plan, before;
 static struct plan_scratch *scratch;
@@ -53,7 +60,7 @@ static void for_each_seed(unsigned long count, void (*body)(void))
 {
 	unsigned long first = setting("PLAN_SEED", 1);
 
-	for (seed = first; seed < first + setting("PLAN_BOARDS", count); seed++)
+	for (seed = first; seed < first + setting("PLAN_BOARDS", count / THINNING); seed++)
 		body();
 }
 
