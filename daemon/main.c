@@ -76,19 +76,14 @@ static void raise_file_limit(void)
 int main(int argc, char **argv)
 {
 	static char libexec[PATH_MAX];
-	static struct manager manager = {
-		.runtime_dir = RUNTIME_DIR,
-		.state_dir = "/var/lib/barswap",
-		.settings_path = SETTINGS_PATH,
-		.libexec = libexec,
-		.module = -1,
-		.runtime = -1,
-		.lock = -1,
-		.peers = TAILQ_HEAD_INITIALIZER(manager.peers),
-	};
+	static struct manager manager;
 	struct error error;
-	int r = parse_options(argc, argv, &manager);
+	int r;
 
+	manager_init(&manager);
+	manager.settings_path = SETTINGS_PATH;
+	manager.libexec = libexec;
+	r = parse_options(argc, argv, &manager);
 	if (r >= 0)
 		return r;
 	signal(SIGPIPE, SIG_IGN);

@@ -1,10 +1,23 @@
 // SPDX-License-Identifier: MIT
 #include <systemd/sd-daemon.h>
 
+#include "common/names.h"
 #include "daemon/manager.h"
 
 /* Less than TimeoutStopSec= in the unit, so that the daemon has the last word. */
 #define STOP_TIMEOUT (100 * SEC)
+
+void manager_init(struct manager *manager)
+{
+	*manager = (struct manager){
+		.runtime_dir = RUNTIME_DIR,
+		.state_dir = "/var/lib/barswap",
+		.module = -1,
+		.runtime = -1,
+		.lock = -1,
+		.peers = TAILQ_HEAD_INITIALIZER(manager->peers),
+	};
+}
 
 void manager_kick(struct manager *manager)
 {

@@ -179,6 +179,7 @@ static inline bool die_is_usable(const struct die *die)
 }
 
 /* manager.c: starting, the pass, reloading and stopping */
+void manager_init(struct manager *manager);
 int manager_start(struct manager *manager, struct error *error);
 void manager_kick(struct manager *manager);
 void manager_done(struct manager *manager);

@@ -4,6 +4,8 @@
 #include <err.h>
 #include <string.h>
 
+#include "common/lease.h"
+
 extern const char basic_ptx[];
 
 void must(int result)
@@ -68,4 +70,20 @@ void workload_check(const struct workload *workload)
 	must(bs_download(workload->device, words, workload->counters, 0, sizeof(words)));
 	if (memcmp(words, expected, sizeof(words)) != 0)
 		errx(EXIT_WRONG, "wrong result on die %d", bs_device_die(workload->device));
+}
+
+uint64_t count_swaps(void)
+{
+	static int module = -1;
+	struct bar_swap_die_info info;
+	struct error error;
+	uint64_t swaps = 0;
+
+	if (module < 0)
+		module = lease_open(&error);
+	if (module < 0)
+		errx(EXIT_REFUSED, "%s", error.text);
+	for (uint32_t die = 0; lease_die_info(module, die, &info) == 0; die++)
+		swaps += info.swaps;
+	return swaps;
 }

@@ -30,5 +30,8 @@ void workload_launch(struct workload *workload);
 /* Reads the counters back, and exits with EXIT_WRONG unless they are as they should be. */
 void workload_check(const struct workload *workload);
 
+/* Over all dies, as bar_swap.ko counts them. */
+uint64_t count_swaps(void);
+
 /* xorshift32, from a state that is not 0. */
 uint32_t next_random(uint32_t *state);

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+
+$(B)/tests/soak: private LIBS = $(TEST_RPATH)
+$(B)/tests/soak: $(call objects,tests/e2e/soak.c) $(WORKLOAD)
+	$(link)
+
+TEST_FILES += $(B)/tests/soak
+RIG_TESTS  += tests/e2e/rig.sh
+
+SOAK_SEED ?= 1
+SOAK       = tests/e2e/guest/soak.sh $(SOAK_SEED) 100000 1000
+
+.PHONY: soak soak-unguarded
+
+soak: packages
+	B=$(B) tests/rig/run --mode swap --timeout 14400 -- $(SOAK)
+
+soak-unguarded: packages
+	B=$(B) tests/e2e/unguarded.sh $(SOAK)

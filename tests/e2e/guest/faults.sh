@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# Dies that fail, and a daemon that is killed.
+
+. tests/e2e/guest/lib.sh
+
+test_a_die_that_reads_all_ones_fails_alone_and_a_reset_revives_it() {
+	start sibling "$CLIENT" load 3 50
+	start victim "$CLIENT" load 2 50
+	rigctl fault 2 all-ones
+	eventually state_is 2 failed
+	finish victim 3 'die 2'
+	expect_match "$(barswapctl)" 'die 2 has failed: .*all-ones'
+	expect_error 'die 2 has failed: .*barswapctl reset 2' "$CLIENT" work 2
+	barswapctl reset 2
+	expect_parity barswap-parity 2
+	finish sibling
+}
+
+test_a_die_that_stops_answering_fails_and_gives_up_its_pin() {
+	configure AnswerTimeoutSec=5
+	start other "$CLIENT" stay 5
+	start victim "$CLIENT" stay 4
+	barswapctl acquire 4
+	rigctl fault 4 mute
+	finish victim 3 'die 4'
+	eventually state_is 4 failed
+	expect_match "$(status '.dies[4].reason')" 'stopped answering'
+	finish other
+}
+
+test_reset_without_a_number_takes_every_failed_die() {
+	rigctl fault 6 dead
+	expect_error 'die 6 has failed' "$CLIENT" work 6
+	output=$(barswapctl reset 2>&1) && fail "a dead die came back: $output"
+	expect_match "$output" 'die 6 has failed'
+	expect_eq "$(status '[.dies[] | select(.state == "failed") | .die]')" '[6]'
+	"$CLIENT" work 4
+
+	rigctl fault 6 none
+	expect_eq "$(barswapctl reset)" 'die 6 is reset and live'
+	expect_eq "$(barswapctl reset)" 'no die has failed'
+}
+
+test_a_killed_daemon_comes_back_to_the_true_state() {
+	rigctl fault 7 all-ones
+	expect_error 'die 7 has failed' "$CLIENT" work 7
+	start job "$CLIENT" load 0 10
+	before=$(status '[.dies[] | [.state, .reason]]')
+
+	pkill -KILL -x barswapd
+	"$CLIENT" work 0
+	expect_eq "$(status '[.dies[] | [.state, .reason]]')" "$before"
+	finish job 3
+	barswapctl sleep 2
+	barswapctl reset
+}
+
+test_a_killed_keeper_is_replaced() {
+	start job "$CLIENT" load 0 10
+	keeper=$(pgrep -fx 'barswap-keeper die0')
+	kill -KILL "$keeper"
+	eventually has_ended "$keeper"
+	"$CLIENT" work 0
+	finish job
+}
+
+tap_main

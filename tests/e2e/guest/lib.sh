@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+#
+# For the tests that run inside the rig. They share one service, in the order written.
+
+USERS_GROUP=barswap
+. tests/lib/tap.sh
+. tests/lib/jobs.sh
+
+# shellcheck disable=SC2034
+PLAIN=$BUILD/tests/plain-cuda
+DROP_IN=/etc/barswap/barswapd.conf.d/test.conf
+
+# configure SETTING...: for the rest of this test.
+configure() {
+	mkdir -p "${DROP_IN%/*}"
+	printf '%s\n' '[Daemon]' "$@" >"$DROP_IN"
+	systemctl reload barswapd
+	trap 'rm "$DROP_IN"; systemctl reload barswapd' EXIT
+}
+
+# expect_parity COMMAND...: it passes all 14 checks.
+expect_parity() {
+	local output
+	output=$("$@" 2>&1) || fail "$output"
+	expect_eq "$(grep -c '\[PASS\]' <<<"$output")" 14
+}
+
+expect_silent_referee() {
+	expect_eq "$(rigctl findings)" ''
+}
+
+swaps() {
+	status '[.dies[].swaps] | add'
+}
+
+live_dies() {
+	status '[.dies[] | select(.state == "live") | .die]'
+}
+
+state_is() {
+	status_is ".dies[$1].state" "$2"
+}
+
+address_of() {
+	status ".dies[$1].address"
+}
+
+sleep_all() {
+	local die
+	for die in $(live_dies | tr '[],' ' '); do
+		barswapctl sleep "$die"
+	done
+}
+
+# Stops the service and unloads all three modules.
+unload_all() {
+	systemctl stop barswapd
+	expect_eq "$(systemctl show -P Result barswapd)" success
+	expect_eq "$(pgrep -c '^barswap-(k|w)' || true)" 0
+	rmmod nvidia_uvm nvidia bar_swap
+}

@@ -1,0 +1,27 @@
+# SPDX-License-Identifier: MIT
+#
+# libFuzzer needs clang, and every object built for it, so they have a tree of their own.
+
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+fuzz_objects = $(patsubst %.c,$(B)/fuzz/obj/%.o,$(1) $(wildcard common/*.c))
+
+$(B)/fuzz/obj/%.o: %.c
+	$(call step,CC)
+	$(Q)$(CLANG) $(BS_CPPFLAGS) $(C_ONLY) $(WARNINGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link \
+		-MMD -MP -c -o $@ $<
+-include $(shell find $(B)/fuzz/obj -name '*.d' 2>/dev/null)
+
+FUZZERS := $(B)/fuzz/fuzz-ring $(B)/fuzz/fuzz-socket
+
+$(B)/fuzz/fuzz-ring: $(call fuzz_objects,tests/fuzz/ring.c $(filter-out %/main.c,$(WORKER_SOURCES)))
+$(B)/fuzz/fuzz-socket: $(call fuzz_objects,tests/fuzz/socket.c \
+	$(filter-out %/main.c %/child.c,$(wildcard daemon/*.c)))
+$(FUZZERS):
+	$(call step,LD)
+	$(Q)$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(call pkg_libs,libsystemd libnl-genl-3.0)
+
+FUZZ_SECONDS ?= 600
+
+.PHONY: fuzz
+fuzz: $(FUZZERS)
+	@FUZZ_SECONDS=$(FUZZ_SECONDS) $(RUN_TESTS) tests/fuzz/run

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: MIT
+/*
+ * The input is a client's ring, and goes through the worker's own fetching and checking.
+ * The driver is one whose VRAM is the heap, so ASan reports any access that a check let by.
+ */
+#include <fcntl.h>
+
+#include "daemon/worker/worker.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+#define HEAP(address) ((void *)(uintptr_t)(address))
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FAKE(name, body, ...)                                                                      \
+	static cu_result fake_##name(__VA_ARGS__)                                                  \
+	{                                                                                          \
+		body;                                                                              \
+		return CU_OK;                                                                      \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+static void repeat(cu_address to, const void *pattern, size_t width, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		memcpy((char *)HEAP(to) + i * width, pattern, width);
+}
+
+static void touch(const void *object)
+{
+	(void)*(const volatile char *)object;
+}
+
+FAKE(error_name, *text = "ERROR", cu_result result, const char **text)
+FAKE(stream_query, , cu_stream stream)
+FAKE(memory_info, *left = *total = MIB, size_t *left, size_t *total)
+FAKE(free, free(HEAP(address)), cu_address address)
+FAKE(upload, memcpy(HEAP(to), from, size), cu_address to, const void *from, size_t size,
+     cu_stream s)
+FAKE(download, memcpy(to, HEAP(from), size), void *to, cu_address from, size_t size, cu_stream s)
+FAKE(copy, memmove(HEAP(to), HEAP(from), size), cu_address to, cu_address from, size_t size,
+     cu_stream s)
+FAKE(fill8, memset(HEAP(to), value, n), cu_address to, unsigned char value, size_t n, cu_stream s)
+FAKE(fill16, repeat(to, &value, 2, n), cu_address to, unsigned short value, size_t n, cu_stream s)
+FAKE(fill32, repeat(to, &value, 4, n), cu_address to, unsigned int value, size_t n, cu_stream s)
+FAKE(module_unload, free(module), cu_module module)
+FAKE(event_create, *event = calloc(1, 1), cu_event *event, unsigned int flags)
+FAKE(event_destroy, free(event), cu_event event)
+FAKE(event_record, touch(event), cu_event event, cu_stream s)
+FAKE(event_elapsed, touch(a); touch(b); *time = 1, float *time, cu_event a, cu_event b)
+
+static cu_result fake_alloc(cu_address *address, size_t size)
+{
+	if (!size || size > 64 * KIB)
+		return size ? CU_OUT_OF_MEMORY : CU_INVALID_VALUE;
+	*address = (uintptr_t)malloc(size);
+	return CU_OK;
+}
+
+static cu_result fake_module_load(cu_module *module, const void *image, unsigned int count,
+				  int *options, void **values)
+{
+	if (strlen(image) % 2) {
+		snprintf(values[0], (size_t)values[1], "%s", (const char *)image);
+		return CU_INVALID_VALUE;
+	}
+	*module = calloc(1, 1);
+	return CU_OK;
+}
+
+/* A function is its module, so that a launch after an unload is a use after free. */
+static cu_result fake_module_function(cu_function *function, cu_module module, const char *name)
+{
+	*function = (cu_function)module;
+	return strlen(name) % 2 ? CU_NOT_FOUND : CU_OK;
+}
+
+static cu_result fake_launch(cu_function function, unsigned int gx, unsigned int gy,
+			     unsigned int gz, unsigned int bx, unsigned int by, unsigned int bz,
+			     unsigned int shared, cu_stream stream, void **parameters, void **extra)
+{
+	touch(function);
+	if (extra)
+		touch((char *)extra[1] + *(size_t *)extra[3] - 1);
+	return bx > 1024 ? CU_INVALID_VALUE : CU_OK;
+}
+
+void worker_end(struct worker *worker, const struct error *why)
+{
+	abort(); /* this driver never faults, so nothing should end the worker */
+}
+
+void worker_tell(enum control_type type)
+{
+}
+
+void worker_obey(struct worker *worker)
+{
+}
+
+#define USE(name) .name = fake_##name
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static struct ring ring;
+	static int nowhere = -1;
+	struct object objects[8] = { 0 };
+	char payload[RING_MAX_PAYLOAD];
+	struct ring_command command;
+	_Atomic uint32_t word = 0;
+	struct worker worker = {
+		.setup = { .max_handles = ARRAY_SIZE(objects), .max_image = 64 * KIB },
+		.session = { .ring = &ring, .tail = RING_BYTES - 100 }, /* so that commands wrap */
+		.objects = objects,
+		.slot = -1,
+		.word = &word,
+		.word_address = (uintptr_t)&word,
+	};
+
+	cuda = (struct cuda){
+		USE(error_name),
+		USE(stream_query),
+		USE(memory_info),
+		USE(alloc),
+		USE(free),
+		USE(upload),
+		USE(download),
+		USE(copy),
+		USE(fill8),
+		USE(fill16),
+		USE(fill32),
+		USE(module_load),
+		USE(launch),
+		USE(module_unload),
+		USE(module_function),
+		USE(event_create),
+		USE(event_record),
+		USE(event_destroy),
+		USE(event_elapsed),
+		.error_string = fake_error_name,
+	};
+	if (nowhere < 0)
+		nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+	worker.session.socket = nowhere;
+
+	size = MIN(size, RING_BYTES);
+	ring_write(&ring, worker.session.tail, data, size);
+	memcpy(ring.staging, data, size);
+	ring.head = worker.session.tail + size;
+	ring.trouble = RING_FINE;
+
+	while (session_fetch(&worker.session, &command, payload) > 0)
+		if (command_run(&worker, &command, payload) < 0)
+			abort();
+	turn_leave(&worker);
+	if (worker.submitted != worker.fenced)
+		abort();
+
+	worker.session.socket = -1;
+	objects_clear(&worker);
+	free(worker.session.image);
+	return 0;
+}

@@ -1,0 +1,19 @@
+# SPDX-License-Identifier: MIT
+#
+# A machine with a GPU may have no clang or development files. Run "make gpu-bundle" on one
+# that has, copy the checkout with $(B)/gpu, and run "make test-gpu" there.
+
+GPU_FILES := $(addprefix $(B)/tests/,client test-api parity-shapes parity-wrong)
+CAN_BUILD := $(shell command -v $(CLANG))
+GPU_BUILD := $(if $(CAN_BUILD),$(B),$(B)/gpu)
+
+.PHONY: gpu-files gpu-bundle test-gpu
+
+gpu-files: all $(GPU_FILES)
+
+gpu-bundle: gpu-files
+	tests/gpu/bundle $(B) $(GPU_FILES)
+
+test-gpu: $(if $(CAN_BUILD),gpu-files)
+	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run tests/gpu/real.sh tests/parity/shapes.sh \
+		tests/unit/api.sh tests/unit/isolation.sh
