@@ -35,6 +35,7 @@ void call_begin(struct call *call, const char *name, fc_die *die)
 	call->name = name;
 	call->die = die;
 	call->status = 0;
+	call->copies = 1;
 	call->n_args = call->n_operands = 0;
 	call_require(call, die, "no die is open");
 }
@@ -53,6 +54,12 @@ void call_require(struct call *call, bool condition, const char *format, ...)
 void call_require_positive(struct call *call, const char *name, int value)
 {
 	call_require(call, value > 0, "%s is %d, and must be positive", name, value);
+}
+
+void call_require_top_k(struct call *call, int k)
+{
+	call_require(call, k > 0 && k <= FC_MAX_TOP_K, "k is %d, and must be from 1 to %d", k,
+		     FC_MAX_TOP_K);
 }
 
 void call_value(struct call *call, bs_arg value)
@@ -106,7 +113,7 @@ void call_buffer(struct call *call, const char *name, bs_buffer buffer, uint64_t
 
 int call_launch(struct call *call, enum fc_kernel which, uint64_t threads, uint32_t block)
 {
-	bs_dim grid = { .x = (uint32_t)((threads + block - 1) / block) };
+	bs_dim grid = { .x = (uint32_t)divide_up(threads, block), .y = call->copies };
 	bs_kernel kernel;
 	int status;
 

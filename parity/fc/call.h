@@ -31,6 +31,7 @@ struct call {
 	const char *name;
 	fc_die *die;
 	int status;
+	uint32_t copies; /* of the grid, along y; at first 1 */
 	size_t n_args, n_operands;
 	bs_arg args[CALL_MAX_ARGS];
 	struct operand operands[CALL_MAX_ARGS];
@@ -43,10 +44,34 @@ __attribute__((format(printf, 3, 4))) void call_require(struct call *call, bool 
 							const char *format, ...);
 void call_require_positive(struct call *call, const char *name, int value);
 
+/* The number of experts that the router chooses. */
+void call_require_top_k(struct call *call, int k);
+
 /* These add the kernel's next parameter: a buffer of at least "count" elements, or a value. */
 void call_buffer(struct call *call, const char *name, bs_buffer buffer, uint64_t count,
 		 unsigned int element_size, unsigned int use);
 void call_value(struct call *call, bs_arg value);
+
+static inline void call_floats(struct call *call, const char *name, bs_buffer buffer,
+			       uint64_t count, unsigned int use)
+{
+	call_buffer(call, name, buffer, count, sizeof(float), use);
+}
+
+static inline void call_size(struct call *call, int size)
+{
+	call_value(call, bs_arg_u32((uint32_t)size));
+}
+
+static inline unsigned int vectors_if(bool condition)
+{
+	return condition ? USE_VECTORS : 0;
+}
+
+static inline uint64_t divide_up(uint64_t count, unsigned int by)
+{
+	return (count + by - 1) / by;
+}
 
 /* Queues at least "threads" threads, in blocks of "block". */
 int call_launch(struct call *call, enum fc_kernel which, uint64_t threads, uint32_t block);

@@ -10,7 +10,8 @@
 #include <string.h>
 
 extern const char q3k_matvec_ptx[], rope_ptx[], qk_rms_norm_ptx[], moe_router_ptx[],
-	moe_shared_gate_ptx[], ssm_recurrence_ptx[], ssm_conv_ptx[], ssm_gated_norm_ptx[];
+	moe_shared_gate_ptx[], ssm_recurrence_ptx[], ssm_conv_ptx[], ssm_gated_norm_ptx[],
+	matvec_f32_ptx[], swiglu_ptx[], weighted_sum_ptx[];
 
 static const struct image {
 	const char *name, *ptx;
@@ -23,6 +24,9 @@ static const struct image {
 	[FC_SSM_RECURRENCE] = { "ssm_recurrence", ssm_recurrence_ptx },
 	[FC_SSM_CONV] = { "ssm_conv", ssm_conv_ptx },
 	[FC_SSM_GATED_NORM] = { "ssm_gated_norm", ssm_gated_norm_ptx },
+	[FC_MATVEC_F32] = { "matvec_f32", matvec_f32_ptx },
+	[FC_SWIGLU] = { "swiglu", swiglu_ptx },
+	[FC_WEIGHTED_SUM] = { "weighted_sum", weighted_sum_ptx },
 };
 
 struct fc_die {
@@ -105,4 +109,20 @@ int fc_die_kernel(fc_die *die, enum fc_kernel which, bs_kernel *kernel)
 	*kernel = die->kernels[which];
 	pthread_mutex_unlock(&die->lock);
 	return status;
+}
+
+int fc_die_load_kernels(fc_die *die)
+{
+	if (!die)
+		return fc_fail(-EINVAL, "load_kernels: no die is open");
+
+	for (enum fc_kernel which = 0; which < FC_KERNELS; which++) {
+		bs_kernel kernel;
+		int status = fc_die_kernel(die, which, &kernel);
+
+		if (status < 0)
+			return fc_fail(status, "load_kernels: %s: %s", images[which].name,
+				       bs_last_error());
+	}
+	return 0;
 }

@@ -10,6 +10,7 @@
  * Four lanes share a block. Each takes 16 bytes of qs, which hold 4 groups of 16 weights.
  */
 #include "common.h"
+#include "experts.h"
 #include "q3k.h"
 
 enum {
@@ -122,15 +123,24 @@ DEVICE float quarter_dot(const u8 *block, quarter part, const inputs &in)
 }
 
 /* A team of 2^team_log2 lanes, 4 to 32, takes Q3K_ROWS_PER_LANE rows. */
-KERNEL void q3k_matvec(const u8 *w, const float *x, float *out, u32 rows, u32 row_blocks,
-		       u32 row_stride, u32 team_log2)
+KERNEL void q3k_matvec(const u8 *w, const float *x, float *out, const u32 *choices, u32 first,
+		       u32 count, u32 x_stride, u32 rows, u32 row_blocks, u32 row_stride,
+		       u32 team_log2)
 {
+	u32 expert = chosen_expert(choices, first);
 	u32 team_lanes = 1u << team_log2;
 	u32 lane = thread_x() & (team_lanes - 1);
 	u32 first_row = (global_thread() >> team_log2) * Q3K_ROWS_PER_LANE;
 	quarter part = { lane >> 1 & 1, lane & 1 };
 	const u8 *row[Q3K_ROWS_PER_LANE];
 	float sum[Q3K_ROWS_PER_LANE];
+
+	x += (u64)block_y() * x_stride;
+	out += (u64)block_y() * rows;
+	if (expert < count)
+		w += (u64)expert * rows * row_stride;
+	else
+		row_blocks = 0;
 
 	/* Spare lanes repeat the last row, so that the loop needs no branch. */
 	UNROLL

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <string.h>
 
 #define HALF_SIGN     0x8000
 #define HALF_INFINITY 0x7c00
@@ -212,5 +213,44 @@ void ref_ssm_gated_norm(const float *y, const float *weight, const float *z, flo
 
 		for (int i = 0; i < n; i++)
 			out[i] = y[i] / norm * weight[i] * silu(z[i]);
+	}
+}
+
+void ref_matvec_q3k_experts(const uint8_t *w, int first, int count, int rows, int cols,
+			    const int32_t *top_idx, const float *x, float *out, int k, int x_stride)
+{
+	int row_bytes = cols / Q3K_WEIGHTS * Q3K_BYTES;
+
+	for (int i = 0; i < k; i++, out += rows) {
+		int64_t place = (int64_t)top_idx[i] - first;
+
+		if (place >= 0 && place < count)
+			ref_matvec_q3k(w + place * rows * row_bytes, x + (size_t)i * x_stride, out,
+				       rows, cols, row_bytes);
+		else
+			memset(out, 0, rows * sizeof(*out));
+	}
+}
+
+void ref_matvec_f32(const float *w, const float *x, float *out, int rows, int cols)
+{
+	for (int row = 0; row < rows; row++, w += cols)
+		out[row] = ref_dot(w, x, cols);
+}
+
+void ref_swiglu(const float *gate, const float *up, float *out, int n)
+{
+	for (int i = 0; i < n; i++)
+		out[i] = silu(gate[i]) * up[i];
+}
+
+void ref_weighted_sum(const float *vectors, const float *weights, float *out, int k, int n)
+{
+	for (int i = 0; i < n; i++) {
+		double sum = 0;
+
+		for (int j = 0; j < k; j++)
+			sum += (double)weights[j] * vectors[(size_t)j * n + i];
+		out[i] = sum;
 	}
 }

@@ -36,4 +36,11 @@ void ref_ssm_conv1d_silu(const float *input, const float *weight, float *state, 
 void ref_ssm_gated_norm(const float *y, const float *weight, const float *z, float *out,
 			int n_heads, int state_size, float eps);
 
+void ref_matvec_q3k_experts(const uint8_t *w, int first, int count, int rows, int cols,
+			    const int32_t *top_idx, const float *x, float *out, int k,
+			    int x_stride);
+void ref_matvec_f32(const float *w, const float *x, float *out, int rows, int cols);
+void ref_swiglu(const float *gate, const float *up, float *out, int n);
+void ref_weighted_sum(const float *vectors, const float *weights, float *out, int k, int n);
+
 #endif

@@ -114,6 +114,12 @@ BS_API void fc_die_close(fc_die *die);
 /* For memory, copies, bs_sync() and kernels of your own, all in one queue with these. */
 BS_API bs_device *fc_die_device(const fc_die *die);
 
+/*
+ * Waits while the driver compiles every kernel, which otherwise happens at each one's first use.
+ * From then on a kernel call queues one launch and does nothing else, so it can be recorded.
+ */
+BS_API int fc_die_load_kernels(fc_die *die);
+
 /* Why this thread's last failed fc_die_*() call failed. Never NULL. */
 BS_API const char *fc_last_error(void);
 
@@ -133,6 +139,38 @@ BS_API int fc_die_ssm_conv1d_silu(fc_die *die, bs_buffer input, bs_buffer weight
 				  bs_buffer out, int channels, int width);
 BS_API int fc_die_ssm_gated_norm(fc_die *die, bs_buffer y, bs_buffer weight, bs_buffer z,
 				 bs_buffer out, int n_heads, int state_size, float eps);
+
+/*
+ * A mixture-of-experts layer, with no trip to the host
+ *
+ * These have only the form with a die. A layer's experts may be spread over several dies: each
+ * runs the same calls on those that it holds, and the layer's result is the sum of theirs.
+ */
+
+/* One matrix of each of the experts first to first + count - 1. */
+typedef struct fc_experts {
+	bs_buffer weights; /* [count][rows][cols / 256] Q3_K blocks */
+	int first, count, rows, cols;
+} fc_experts;
+
+/*
+ * For i < k, out[i][rows] = the matrix of expert top_idx[i] times the cols floats at
+ * x + i x_stride, or zeros if w does not hold that expert. x_stride is 0 for one shared input,
+ * and otherwise a multiple of 4.
+ */
+BS_API int fc_die_matvec_q3k_experts(fc_die *die, const fc_experts *w, bs_buffer top_idx,
+				     bs_buffer x, bs_buffer out, int k, int x_stride);
+
+/* out[rows] = w[rows][cols] x[cols], as for the router's logits. */
+BS_API int fc_die_matvec_f32(fc_die *die, bs_buffer w, bs_buffer x, bs_buffer out, int rows,
+			     int cols);
+
+/* out[n] = silu(gate[n]) up[n]. out may be gate or up. */
+BS_API int fc_die_swiglu(fc_die *die, bs_buffer gate, bs_buffer up, bs_buffer out, int n);
+
+/* out[n] = the sum over i < k of weights[i] vectors[i][n] */
+BS_API int fc_die_weighted_sum(fc_die *die, bs_buffer vectors, bs_buffer weights, bs_buffer out,
+			       int k, int n);
 
 #ifdef __cplusplus
 }

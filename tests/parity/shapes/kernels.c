@@ -2,170 +2,8 @@
 /* Each kernel against the reference, at shapes on both sides of every branch and boundary. */
 #include <limits.h>
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 
-#include "parity/reference/compare.h"
-#include "parity/reference/reference.h"
-#include "parity/reference/stream.h"
-#include "shapes.h"
-
-#define FENCE_BYTES 64
-#define FENCE	    0xa5
-
-/* The same bytes on the host and on the die, where they lie between two fences. */
-struct array {
-	void *host;
-	size_t bytes, offset;
-	bs_buffer whole, view;
-};
-
-static fc_die *die;
-static bs_device *device;
-static uint32_t stream = 1;
-static struct array arrays[8];
-static size_t n_arrays;
-static char shape[128]; /* for messages */
-
-static void ok(int status)
-{
-	if (status < 0)
-		fail_msg("%s: %s", shape, bs_last_error());
-}
-
-static void launched(int status)
-{
-	if (status < 0)
-		fail_msg("%s: %s", shape, fc_last_error());
-}
-
-static int free_arrays(__attribute__((unused)) void **unused)
-{
-	while (n_arrays) {
-		n_arrays--;
-		free(arrays[n_arrays].host);
-		bs_buffer_free(device, arrays[n_arrays].whole);
-	}
-	return 0;
-}
-
-__attribute__((format(printf, 1, 2))) static void begin(const char *format, ...)
-{
-	va_list args;
-
-	free_arrays(NULL);
-	va_start(args, format);
-	vsnprintf(shape, sizeof(shape), format, args);
-	va_end(args);
-}
-
-static struct array *new_array(size_t bytes, size_t misalignment)
-{
-	struct array *array = &arrays[n_arrays++];
-	const uint8_t fence = FENCE;
-
-	*array = (struct array){ malloc(bytes), bytes, FENCE_BYTES + misalignment, { 0 }, { 0 } };
-	assert_non_null(array->host);
-	ok(bs_buffer_alloc(device, array->offset + bytes + FENCE_BYTES, &array->whole));
-	ok(bs_fill(device, array->whole, &fence, 1));
-	ok(bs_buffer_view(device, array->whole, array->offset, bytes, &array->view));
-	return array;
-}
-
-static struct array *send(struct array *array)
-{
-	ok(bs_upload(device, array->view, 0, array->host, array->bytes));
-	return array;
-}
-
-static struct array *floats(size_t count, float centre, float radius)
-{
-	struct array *array = new_array(count * sizeof(float), 0);
-
-	draw_floats(&stream, array->host, count, centre, radius);
-	return send(array);
-}
-
-static void *fetch(const struct array *array)
-{
-	uint8_t *bytes = test_malloc(array->whole.size);
-
-	ok(bs_download(device, bytes, array->whole, 0, array->whole.size));
-	for (size_t i = 0; i < FENCE_BYTES; i++)
-		if (bytes[array->offset - 1 - i] != FENCE ||
-		    bytes[array->offset + array->bytes + i] != FENCE)
-			fail_msg("%s: a write outside buffer %td", shape, array - arrays);
-	return memmove(bytes, bytes + array->offset, array->bytes);
-}
-
-static void expect_floats(const struct array *array)
-{
-	float *actual = fetch(array), *expected = array->host;
-	struct comparison result = compare_floats(actual, expected, array->bytes / sizeof(float));
-
-	if (result.mismatches)
-		fail_msg("%s: %zu of %zu wrong in buffer %td; [%zu] is %.9g, not %.9g", shape,
-			 result.mismatches, result.count, array - arrays, result.first,
-			 actual[result.first], expected[result.first]);
-	test_free(actual);
-}
-
-static void expect_exact(const struct array *array)
-{
-	void *actual = fetch(array);
-
-	if (memcmp(actual, array->host, array->bytes) != 0)
-		fail_msg("%s: buffer %td differs", shape, array - arrays);
-	test_free(actual);
-}
-
-/* Inputs are scaled to give outputs near 1, the size that the absolute tolerance is meant for. */
-static void check_matvec(int rows, int blocks, int padding, int misalignment, float d)
-{
-	int cols = blocks * Q3K_WEIGHTS, stride = blocks * Q3K_BYTES + padding;
-	struct array *w, *x, *out;
-	uint8_t *bytes;
-
-	begin("%d x %d, stride %d, at +%d, d %g", rows, cols, stride, misalignment, d);
-	w = new_array((size_t)rows * stride - padding, misalignment);
-	bytes = w->host;
-	for (size_t i = 0; i < w->bytes; i++)
-		bytes[i] = (uint8_t)draw(&stream);
-	for (int i = 0; i < rows * blocks; i++) {
-		uint16_t half = ref_float_to_half(d * draw_signed(&stream));
-
-		memcpy(bytes + i / blocks * stride + i % blocks * Q3K_BYTES + Q3K_D, &half, 2);
-	}
-	send(w);
-	x = floats(cols, 0, 1 / (20 * d * sqrtf(cols)));
-	out = floats(rows, 9, 1);
-
-	launched(fc_die_matvec_q3k(die, w->view, x->view, out->view, rows, cols, stride));
-	ref_matvec_q3k(w->host, x->host, out->host, rows, cols, stride);
-	expect_floats(out);
-}
-
-TEST(matvec_takes_any_number_of_rows_and_blocks)
-{
-	static const int shapes[][2] = { { 1, 1 }, { 3, 2 },  { 5, 3 },	 { 131, 1 }, { 33, 4 },
-					 { 7, 5 }, { 17, 8 }, { 18, 9 }, { 2, 57 },  { 515, 2 } };
-
-	for (size_t i = 0; i < COUNT(shapes); i++)
-		check_matvec(shapes[i][0], shapes[i][1], 0, 0, 0.02f);
-}
-
-TEST(matvec_takes_padded_rows_at_any_even_address)
-{
-	check_matvec(9, 3, 2, 0, 0.02f);
-	check_matvec(9, 2, 6, 2, 0.02f);
-	check_matvec(6, 1, 1000, 14, 0.02f);
-}
-
-TEST(matvec_takes_subnormal_and_huge_block_scales)
-{
-	check_matvec(8, 2, 0, 0, 3e-5f);
-	check_matvec(8, 2, 0, 0, 60000);
-}
+#include "arrays.h"
 
 static void check_rope(int n_heads, int head_dim, int rope_dim, int pos, float theta)
 {
@@ -445,9 +283,6 @@ TEST(conv_carries_its_state_and_works_in_place)
 int test_kernels(fc_die *open_die)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(matvec_takes_any_number_of_rows_and_blocks),
-		cmocka_unit_test(matvec_takes_padded_rows_at_any_even_address),
-		cmocka_unit_test(matvec_takes_subnormal_and_huge_block_scales),
 		cmocka_unit_test(rope_takes_any_heads),
 		cmocka_unit_test(rope_is_exact_at_position_0),
 		cmocka_unit_test(rope_is_accurate_at_far_positions),
@@ -467,7 +302,6 @@ int test_kernels(fc_die *open_die)
 		cmocka_unit_test(conv_carries_its_state_and_works_in_place),
 	};
 
-	die = open_die;
-	device = fc_die_device(die);
+	use_die(open_die);
 	return cmocka_run_group_tests_name("kernels", tests, NULL, free_arrays);
 }

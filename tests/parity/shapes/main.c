@@ -15,6 +15,9 @@ int main(void)
 	if (fc_die_open(ctx, BS_ANY_DIE, &die) < 0)
 		errx(EXIT_FAILURE, "%s", fc_last_error());
 	failures = test_kernels(die);
+	failures += test_matvec(die);
+	if (fc_die_load_kernels(die) < 0)
+		errx(EXIT_FAILURE, "%s", fc_last_error());
 	failures += test_refusals(ctx, die);
 	fc_die_close(die);
 	bs_free(ctx);

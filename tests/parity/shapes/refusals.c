@@ -75,6 +75,28 @@ static int gated_norm(fc_die *on, const bs_buffer *b)
 	return fc_die_ssm_gated_norm(on, b[0], b[1], b[2], b[3], 3, 8, 1e-6f);
 }
 
+static int experts(fc_die *on, const bs_buffer *b)
+{
+	const fc_experts w = { .weights = b[0], .count = 2, .rows = 3, .cols = 256 };
+
+	return fc_die_matvec_q3k_experts(on, &w, b[1], b[2], b[3], 2, 260);
+}
+
+static int matvec_f32(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_matvec_f32(on, b[0], b[1], b[2], 3, 8);
+}
+
+static int swiglu(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_swiglu(on, b[0], b[1], b[2], 5);
+}
+
+static int weighted_sum(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_weighted_sum(on, b[0], b[1], b[2], 3, 5);
+}
+
 /* Each kernel at one valid shape, with the least that each buffer must hold. */
 static const struct kernel {
 	int (*call)(fc_die *on, const bs_buffer *buffers);
@@ -91,6 +113,10 @@ static const struct kernel {
 	  { 768, 96, 96, 96, 12, 12, 96 } },
 	{ conv, { ": input ", ": weight ", ": state ", ": out " }, { 20, 80, 60, 20 } },
 	{ gated_norm, { ": y ", ": weight ", ": z ", ": out " }, { 96, 32, 96, 96 } },
+	{ experts, { ": w ", ": top_idx ", ": x ", ": out " }, { 660, 8, 2064, 24 } },
+	{ matvec_f32, { ": w ", ": x ", ": out " }, { 96, 32, 12 } },
+	{ swiglu, { ": gate ", ": up ", ": out " }, { 20, 20, 20 } },
+	{ weighted_sum, { ": vectors ", ": weights ", ": out " }, { 60, 12, 20 } },
 };
 
 /* Calls the kernel with buffers that just fit, except that one is replaced. */
@@ -158,6 +184,7 @@ TEST(a_null_die_is_refused)
 {
 	for (size_t k = 0; k < COUNT(kernels); k++)
 		assert_refused(kernels[k].call(NULL, pool), EINVAL, "no die");
+	assert_refused(fc_die_load_kernels(NULL), EINVAL, "no die");
 	assert_null(fc_die_device(NULL));
 	fc_die_close(NULL);
 }
@@ -206,6 +233,33 @@ TEST(bad_matvec_shapes_are_named)
 	assert_refused(fc_die_matvec_q3k(die, w, x, out, 1, -256, 110), EINVAL, "cols is -256");
 	assert_refused(fc_die_matvec_q3k(die, w, x, out, 1, 512, 110), EINVAL, "row_stride is 110");
 	assert_refused(fc_die_matvec_q3k(die, w, x, out, 2, 256, 111), EINVAL, "row_stride is 111");
+}
+
+static int experts_of(int first, int count, int rows, int cols, int k, int x_stride)
+{
+	const fc_experts w = {
+		.weights = pool[0], .first = first, .count = count, .rows = rows, .cols = cols
+	};
+
+	return fc_die_matvec_q3k_experts(die, &w, pool[1], pool[2], pool[3], k, x_stride);
+}
+
+TEST(bad_expert_shapes_are_named)
+{
+	bs_buffer a = pool[0], b = pool[1], c = pool[2];
+
+	assert_refused(fc_die_matvec_q3k_experts(die, NULL, a, b, c, 1, 0), EINVAL, "w is NULL");
+	assert_refused(experts_of(-1, 1, 1, 256, 1, 0), EINVAL, "first is -1");
+	assert_refused(experts_of(INT_MAX, 2, 1, 256, 1, 0), EINVAL, "first is 2147483647");
+	assert_refused(experts_of(0, 0, 1, 256, 1, 0), EINVAL, "count is 0");
+	assert_refused(experts_of(0, 1, 1, 100, 1, 0), EINVAL, "cols is 100");
+	assert_refused(experts_of(0, 1, 1, 256, 33, 0), EINVAL, "k is 33");
+	assert_refused(experts_of(0, 1, 1, 256, 1, 258), EINVAL, "x_stride is 258");
+	assert_refused(experts_of(0, 1, 1, 256, 1, -256), EINVAL, "x_stride is -256");
+	assert_refused(experts_of(0, 1 << 30, 1 << 30, 1 << 20, 1, 0), ERANGE, ": w ");
+	assert_refused(fc_die_matvec_f32(die, a, b, c, 1, 0), EINVAL, "cols is 0");
+	assert_refused(fc_die_swiglu(die, a, b, c, 0), EINVAL, "n is 0");
+	assert_refused(fc_die_weighted_sum(die, a, b, c, -2, 1), EINVAL, "k is -2");
 }
 
 TEST(bad_rope_shapes_are_named)
@@ -264,6 +318,7 @@ int test_refusals(bs_context *open_ctx, fc_die *open_die)
 		cmocka_unit_test(freed_and_foreign_buffers_are_refused),
 		cmocka_unit_test(what_is_written_may_not_overlap_anything),
 		cmocka_unit_test(bad_matvec_shapes_are_named),
+		cmocka_unit_test(bad_expert_shapes_are_named),
 		cmocka_unit_test(bad_rope_shapes_are_named),
 		cmocka_unit_test(other_bad_shapes_are_named),
 		cmocka_unit_test(sizes_do_not_wrap_around),

@@ -26,6 +26,7 @@
 
 /* Each runs a group, and returns how many of its tests failed. */
 int test_kernels(fc_die *open_die);
+int test_matvec(fc_die *open_die);
 int test_refusals(bs_context *open_ctx, fc_die *open_die);
 int test_default_die(void);
 
