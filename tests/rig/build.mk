@@ -6,3 +6,10 @@ TEST_FILES += $(B)/tests/rig/rigctl
 
 $(B)/tests/rig/rigctl: $(call objects,tests/rig/rigctl.c)
 	$(link)
+
+RIG_TESTS += tests/rig/selftest/board.sh tests/rig/selftest/runner.sh
+
+.PHONY: test-debug-kernel
+test-debug-kernel:
+	B=$(B) tests/rig/selftest/leak.sh
+	B=$(B) tests/module/run --kernel debug

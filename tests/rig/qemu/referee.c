@@ -25,9 +25,9 @@ struct decoder {
 uint64_t referee_config_reads, referee_config_writes;
 
 static GHashTable *accessors;
-static GArray *bystanders;   /* struct decoder: what worked when the referee was armed */
-static GHashTable *standing; /* the faults that the last check saw */
-static bool armed;
+static GArray *bystanders;    /* struct decoder: what worked when the referee was armed */
+static GHashTable *standing;  /* the faults that the last check saw */
+static GHashTable *inherited; /* those that the firmware left; NULL until armed */
 
 static GMutex findings_lock; /* covers the next two */
 static GPtrArray *findings;
@@ -73,7 +73,8 @@ static void G_GNUC_PRINTF(4, 5)
 	va_start(args, format);
 	finding = describe(kind, dev, format, args);
 	va_end(args);
-	if (!g_hash_table_contains(standing, finding))
+	if (inherited && !g_hash_table_contains(inherited, finding) &&
+	    !g_hash_table_contains(standing, finding))
 		record(finding);
 	g_hash_table_add(seen, finding);
 }
@@ -162,16 +163,11 @@ static void check_bystander(GHashTable *seen, const struct decoder *was)
 			was->bar, was->span.first);
 }
 
-void referee_check(void)
+static GHashTable *judge_board(void)
 {
-	g_autoptr(GArray) decoders = NULL;
-	GHashTable *seen;
+	GHashTable *seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	g_autoptr(GArray) decoders = list_decoders();
 
-	if (!armed)
-		return;
-	seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-
-	decoders = list_decoders();
 	for (unsigned int i = 0; i < decoders->len; i++)
 		for (unsigned int j = i + 1; j < decoders->len; j++)
 			check_pair(seen, &g_array_index(decoders, struct decoder, i),
@@ -185,12 +181,21 @@ void referee_check(void)
 	}
 	for (unsigned int i = 0; i < bystanders->len; i++)
 		check_bystander(seen, &g_array_index(bystanders, struct decoder, i));
+	return seen;
+}
 
+void referee_check(void)
+{
+	GHashTable *seen;
+
+	if (!inherited)
+		return;
+	seen = judge_board();
 	g_hash_table_unref(standing);
 	standing = seen;
 }
 
-/* What the firmware and Linux's enumeration did before this is not judged. */
+/* What the firmware and Linux's enumeration did is not held against anyone. */
 void referee_arm(void)
 {
 	g_autoptr(GArray) decoders = NULL;
@@ -205,8 +210,7 @@ void referee_arm(void)
 		    route_reaches(decoder->dev, decoder->span))
 			g_array_append_val(bystanders, *decoder);
 	}
-	armed = true;
-	referee_check();
+	inherited = judge_board();
 }
 
 void referee_event(Die *die, enum rig_event event)
