@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: MIT
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # opt belongs to the runner
 #
 # Turns the options in "opt" into QEMU's arguments for the board, in "qemu_args".
 
-# shellcheck disable=SC2154 # opt belongs to the runner
-LOW_END=$((0xf0000000))
+MMCONFIG_START=0xb0000000
+MMCONFIG_END=0xc0000000
 
 device() {
 	local IFS=,
@@ -115,9 +115,9 @@ add_board() {
 		;;
 	esac
 	if [[ $low ]]; then
-		# One more MiB, first in line, takes the root ports' own small BARs.
-		control+=",low-start=$((LOW_END - $(numfmt --from=iec "$low") - 0x100000))"
-		control+=",low-end=$LOW_END"
+		# QEMU cuts MMCONFIG out. One MiB below it takes the root ports' own small BARs.
+		control+=",low-start=$((MMCONFIG_START - 0x100000))"
+		control+=",low-end=$((MMCONFIG_END + $(numfmt --from=iec "$low")))"
 	fi
 	device rig-control "$control"
 	add_cards

@@ -28,7 +28,7 @@ Hardware:
   --card k80|k80-single|m40|p40|v100
   --bar1 SIZE                  16G, or 32G on a p40
   --window BASE-END|none|firmware   the 64-bit root window, in hex
-  --low-window SIZE            the root window below 4 GiB, at most 767M
+  --low-window SIZE            the root window below 4 GiB, at most 1004M
   --shared-switch              put all cards behind one switch
   --bystander root|switch|card add a network card there
   --memory SIZE, --cpus N, --address-bits N   2G, 2 and 36 by default
@@ -97,7 +97,7 @@ check_options() {
 
 	[[ ${opt[print-kdir]} ]] || ((${#command[@]})) || die "no COMMAND was given (see --help)"
 	[[ ! ${opt[share]} || -d ${opt[share]} ]] || die "--share: '${opt[share]}' is no directory"
-	((${low:-0} <= 767)) || die "--low-window can be at most 767M"
+	((${low:-0} <= 1004)) || die "--low-window can be at most 1004M"
 	[[ $window != *-* ]] || ((0x${window%-*} >= 1 << 32 && 0x${window%-*} < 0x${window#*-})) ||
 		die "--window must start at or above 100000000, and end after it starts"
 	[[ ${opt[bystander]} != switch || ${opt[shared-switch]} ]] ||
