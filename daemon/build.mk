@@ -5,7 +5,7 @@ CHILD_SOURCES := daemon/control.c daemon/nodes.c
 WORKER_SOURCES := $(wildcard daemon/worker/*.c) $(CHILD_SOURCES)
 
 BS_CPPFLAGS += -DSYSCONFDIR='"$(SYSCONFDIR)"' $(DAEMON_INCLUDES)
-DAEMON_INCLUDES := $(call pkg_cflags,libnl-genl-3.0)
+DAEMON_INCLUDES := $(call pkg_cflags,--silence-errors libnl-genl-3.0)
 
 # Rewritten when SYSCONFDIR changes, since "make" and "make install" may be given different ones.
 $(B)/obj/daemon/main.o: $(B)/obj/sysconfdir

@@ -46,8 +46,8 @@ enum control_type {
 	CONTROL_READY,	 /* carries the descriptors of enum ready_fd */
 	CONTROL_FAILED,	 /* error: why it is ending */
 	CONTROL_SLOW,	 /* it begins a step that may hold the lease for long */
-	CONTROL_BRISK,	 /* that step is over */
-	CONTROL_SUSPECT, /* the driver reported an error that the die may have caused */
+	CONTROL_BRISK,	 /* that step is over, or the silence is */
+	CONTROL_SUSPECT, /* an error or a delay that the die may have caused */
 	CONTROL_SILENT,	 /* work that cannot loop has not completed */
 
 	/* From "barswap-worker probe": one for each GPU, then DONE. */

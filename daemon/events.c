@@ -35,7 +35,7 @@ static void on_overstay(struct die *die, pid_t pid, usec_t held)
 		end_overstay(die, pid, true, held);
 	TAILQ_FOREACH(worker, &die->workers, link)
 		if (pid == worker->child.pid)
-			end_overstay(die, pid, worker->slow, held);
+			end_overstay(die, pid, worker->slow && !worker->silent, held);
 }
 
 static int on_event(struct nl_msg *message, void *data)

@@ -58,7 +58,7 @@ struct worker {
 	bool outdated; /* started under other settings: it takes no further client */
 	bool slow, silent;
 	int fds[READY_FDS];
-	sd_event_source *on_client_gone;
+	sd_event_source *on_client_gone, *on_deaf;
 	struct caller client; /* its uid is fixed for the worker's life */
 	struct error error;   /* why it ended, in its own words */
 };

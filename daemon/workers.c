@@ -5,6 +5,9 @@
 #include "common/names.h"
 #include "daemon/manager.h"
 
+/* A worker that is stuck in the driver, or stopped, cannot hear. Its guard makes killing it safe. */
+#define STOP_GRACE (3 * SEC)
+
 static void announce_client(struct worker *worker, bool present)
 {
 	peers_emit(worker->die->manager, "ClientChanged", "ubuus", worker->die->index, present,
@@ -23,6 +26,16 @@ static void leave_session(struct worker *worker, enum worker_state state)
 	manager_kick(worker->die->manager);
 }
 
+static int on_deaf(sd_event_source *source, usec_t time, void *data)
+{
+	struct worker *worker = data;
+
+	(void)source;
+	(void)time;
+	kill(worker->child.pid, SIGKILL);
+	return 0;
+}
+
 static void stop(struct worker *worker, const struct error *why)
 {
 	struct control message = { .type = CONTROL_STOP };
@@ -33,6 +46,8 @@ static void stop(struct worker *worker, const struct error *why)
 		message.error = *why;
 	control_send(worker->child.control, &message, NULL);
 	leave_session(worker, WORKER_ENDING);
+	sd_event_add_time(worker->die->manager->event, &worker->on_deaf, CLOCK_MONOTONIC,
+			  deadline_in(STOP_GRACE), 0, on_deaf, worker);
 }
 
 void workers_stop(struct die *die, const struct error *why)
@@ -57,6 +72,7 @@ void workers_outdate(struct die *die)
 void worker_free(struct worker *worker)
 {
 	leave_session(worker, WORKER_ENDING);
+	sd_event_source_disable_unref(worker->on_deaf);
 	child_forget(&worker->child);
 	TAILQ_REMOVE(&worker->die->workers, worker, link);
 	free(worker);
@@ -76,7 +92,7 @@ static void judge_silence(struct die *die)
 		if (worker->state == WORKER_SERVING && !worker->silent)
 			return;
 
-	snprintf(reason, sizeof(reason), "it stopped answering: a copy did not complete in %llu s",
+	snprintf(reason, sizeof(reason), "it stopped answering: it took no work for %llu s",
 		 (unsigned long long)(manager->settings.answer_timeout / SEC));
 	lease_fail_die(manager->module, die->index, reason);
 }
@@ -109,6 +125,7 @@ static void handle_message(struct worker *worker, const struct control *message,
 	case CONTROL_SLOW:
 	case CONTROL_BRISK:
 		worker->slow = message->type == CONTROL_SLOW;
+		worker->silent = false;
 		break;
 	case CONTROL_SUSPECT:
 		if (die->manager->module >= 0)

@@ -22,7 +22,7 @@ static int check(struct call *call, cu_result result, const char *what)
 
 	if (result == CU_OK)
 		return 0;
-	turn_check_context(call->worker);
+	watch_check_context(call->worker);
 
 	if (result == CU_OUT_OF_MEMORY)
 		code = ENOMEM;
@@ -226,6 +226,8 @@ static int do_load(struct call *call)
 	if (!image || size != call->command->range.size)
 		return error_set(&call->error, EINVAL, "the module arrived incomplete");
 
+	/* Compiling may take any time, and says nothing about the die. */
+	watch_call(call->worker, false);
 	worker_tell(CONTROL_SLOW);
 	result = cuda.module_load(&object->module.handle, image, ARRAY_SIZE(options), options,
 				  values);
@@ -283,6 +285,7 @@ static int do_launch(struct call *call)
 
 	if (!object)
 		return -EBADF;
+	watch_before_launch(worker);
 	result = cuda.launch(object->kernel.handle, grid[0], grid[1], grid[2], block[0], block[1],
 			     block[2], command->launch.shared, worker->stream, NULL,
 			     size ? extra : NULL);
@@ -352,7 +355,7 @@ static const struct {
 	bool on_gpu;
 	const char *queued_as; /* its name in a later error; NULL if it has a reply */
 } operations[RING_OPS] = {
-	[RING_MEMORY_INFO] = { do_memory_info, TURN_QUEUE, false, NULL },
+	[RING_MEMORY_INFO] = { do_memory_info, TURN_IDLE, false, NULL },
 	[RING_ALLOC] = { do_alloc, TURN_IDLE, true, NULL },
 	[RING_FILL] = { do_fill, TURN_QUEUE, true, "fill" },
 	[RING_UPLOAD] = { do_transfer, TURN_QUEUE, true, "upload" },

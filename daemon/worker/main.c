@@ -81,19 +81,18 @@ static cu_result describe_device(struct worker *worker, int device)
 static cu_result make_context(struct worker *worker, int device)
 {
 	cu_context context;
-	void *word = NULL;
+	void *words = NULL;
 	cu_result result = cuda.context_create(&context, CU_CONTEXT_MAP_HOST, device);
 
 	if (result == CU_OK)
 		result = cuda.stream_create(&worker->stream, CU_STREAM_NON_BLOCKING);
 	if (result == CU_OK)
-		result = cuda.host_alloc(&word, sizeof(*worker->word), CU_HOST_DEVICE_MAP);
+		result = cuda.host_alloc(&words, sizeof(*worker->words), CU_HOST_DEVICE_MAP);
 	if (result != CU_OK)
 		return result;
 
-	worker->word = word;
-	*worker->word = 0;
-	return cuda.host_address(&worker->word_address, word, 0);
+	worker->words = memset(words, 0, sizeof(*worker->words));
+	return cuda.host_address(&worker->words_address, words, 0);
 }
 
 static int start_cuda(struct worker *worker, struct error *error)

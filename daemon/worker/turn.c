@@ -4,20 +4,11 @@
  * GPU writes a number to pinned host memory, and watches that word with no lease at all.
  */
 #include "common/lease.h"
-#include "common/text.h"
 #include "daemon/worker/worker.h"
 
 #define NAP_MIN		 (MSEC / 50)
 #define NAP_MAX		 (10 * MSEC)
 #define CONTROL_INTERVAL (10 * MSEC)
-
-/* A fault stops the queue, so the word never comes: only the driver can tell. */
-#define QUERY_INTERVAL	   (20 * MSEC) /* where asking costs no swap */
-#define QUERY_SWAP_FIRST   (2 * SEC)   /* else after this, and then ever less often */
-#define QUERY_SWAP_TIMEOUT (500 * MSEC)
-
-/* Work that a client has left behind for longer than this ends with the worker. */
-#define DRAIN_TIMEOUT (2 * SEC)
 
 static bool has_client(const struct worker *worker)
 {
@@ -35,53 +26,17 @@ static void set_done(struct worker *worker, uint64_t done)
 	}
 }
 
-/* Reads the word. True if more is done than before. */
-static bool collect(struct worker *worker)
+bool turn_collect(struct worker *worker)
 {
 	uint32_t behind;
 
 	if (worker->done == worker->fenced)
 		return false;
-	behind = (uint32_t)worker->fenced - ring_observe(worker->word);
+	behind = (uint32_t)worker->fenced - ring_observe(&worker->words->fence);
 	if (behind >= worker->fenced - worker->done)
 		return false;
 	set_done(worker, worker->fenced - behind);
 	return true;
-}
-
-static _Noreturn void report_fault(struct worker *worker, cu_result result)
-{
-	char what[1024] = "", names[768] = "";
-	const char *previous = NULL;
-	struct error error;
-
-	for (uint64_t n = worker->done + 1; n <= worker->last_launch; n++) {
-		const char *name = worker->launched[n % MAX_IN_FLIGHT];
-
-		if (name && name != previous) {
-			text_append(names, sizeof(names), "%s%s", previous ? " or " : "", name);
-			previous = name;
-		}
-	}
-	if (previous)
-		text_append(what, sizeof(what), "launch of %s failed on ", names);
-	else
-		text_append(what, sizeof(what), "lost the context on ");
-	text_append(what, sizeof(what), "die %u", worker->setup.die);
-
-	cuda_error(&error, EIO, result, what);
-	worker_tell(CONTROL_SUSPECT);
-	worker_end(worker, &error);
-}
-
-void turn_check_context(struct worker *worker)
-{
-	cu_result result = cuda.stream_query(worker->stream);
-
-	if (result != CU_OK && result != CU_NOT_READY) {
-		collect(worker);
-		report_fault(worker, result);
-	}
 }
 
 void turn_fence(struct worker *worker)
@@ -96,9 +51,9 @@ void turn_fence(struct worker *worker)
 		return;
 	}
 
-	result = cuda.fill32(worker->word_address, worker->submitted, 1, worker->stream);
+	result = cuda.fill32(worker->words_address, worker->submitted, 1, worker->stream);
 	if (result != CU_OK)
-		report_fault(worker, result);
+		watch_report_fault(worker, result);
 	worker->last_on_gpu = worker->submitted;
 }
 
@@ -113,6 +68,7 @@ void turn_leave(struct worker *worker)
 {
 	if (!worker->in_turn)
 		return;
+	watch_call(worker, false);
 	turn_fence(worker);
 	worker->in_turn = false;
 	if (worker->slot >= 0)
@@ -133,51 +89,14 @@ static int listen_until(struct worker *worker, usec_t deadline)
 	return 0;
 }
 
-/* Gives the driver a chance to report a fault, if the lease comes within "timeout". */
-static void query(struct worker *worker, usec_t timeout)
+bool turn_try(struct worker *worker, usec_t timeout)
 {
-	if (worker->slot >= 0 && lease_attempt(worker->slot, worker->setup.die,
-					       timeout ? 0 : BAR_SWAP_LEASE_TRY, timeout) < 0)
-		return;
+	uint32_t flags = timeout ? 0 : BAR_SWAP_LEASE_TRY;
+
+	if (worker->slot >= 0 && lease_attempt(worker->slot, worker->setup.die, flags, timeout) < 0)
+		return false;
 	begin_turn(worker);
-	turn_check_context(worker);
-	turn_leave(worker);
-}
-
-/* What a wait for the GPU knows, from its last progress on. */
-struct watch {
-	usec_t since, next_query, next_swap;
-	bool reported;
-};
-
-static struct watch watch_start(void)
-{
-	usec_t time = now();
-
-	return (struct watch){ time, time + QUERY_INTERVAL, time + QUERY_SWAP_FIRST, false };
-}
-
-/* Looks for a reason why the GPU makes no progress. */
-static void investigate(struct worker *worker, struct watch *watch, usec_t time)
-{
-	bool kernel_running = worker->last_launch > worker->done;
-	usec_t waited = time - watch->since;
-
-	if (time >= watch->next_swap) {
-		query(worker, QUERY_SWAP_TIMEOUT);
-		watch->next_swap = time + MIN(waited, 8 * QUERY_SWAP_FIRST);
-	} else if (time >= watch->next_query) {
-		if (worker->slot < 0 || worker->status->die[worker->setup.die].mapped)
-			query(worker, 0);
-		watch->next_query = time + MAX(QUERY_INTERVAL, waited / 2);
-	}
-
-	if (kernel_running && !has_client(worker) && waited >= DRAIN_TIMEOUT)
-		worker_end(worker, NULL);
-	if (!kernel_running && !watch->reported && waited >= worker->setup.answer_timeout) {
-		worker_tell(CONTROL_SILENT);
-		watch->reported = true;
-	}
+	return true;
 }
 
 static bool command_waits(const struct worker *worker)
@@ -188,16 +107,16 @@ static bool command_waits(const struct worker *worker)
 /* Waits until command "number" is done, or with "for_command" until the client sends one. */
 static int await(struct worker *worker, uint64_t number, bool for_command)
 {
-	struct watch watch;
+	struct watch watch = { 0 };
 
 	turn_leave(worker);
-	watch = watch_start();
+	watch_reset(&watch);
 	for (;;) {
 		usec_t time, deadline = NEVER;
 		int r;
 
-		if (collect(worker))
-			watch = watch_start();
+		if (turn_collect(worker))
+			watch_reset(&watch);
 		if (for_command ? command_waits(worker) : worker->done >= number)
 			return 0;
 
@@ -209,7 +128,7 @@ static int await(struct worker *worker, uint64_t number, bool for_command)
 
 		/* Nothing signals the word, so nap for a sixteenth of the wait so far. */
 		if (worker->done < worker->fenced) {
-			investigate(worker, &watch, time);
+			watch_investigate(worker, &watch, time);
 			deadline = time + MIN(MAX((time - watch.since) / 16, NAP_MIN), NAP_MAX);
 		}
 		if (for_command) {
@@ -244,7 +163,7 @@ static int take_lease(struct worker *worker)
 			worker_end(worker, &error);
 
 		if (has_client(worker)) {
-			collect(worker);
+			turn_collect(worker);
 			ring->stall = error;
 			atomic_fetch_add(&ring->stalls, 1);
 			ring_wake(&ring->client_sleeps, worker->session.socket);
@@ -259,7 +178,7 @@ int turn_enter(struct worker *worker, enum turn_need need)
 {
 	int r = 0;
 
-	collect(worker);
+	turn_collect(worker);
 	if (need == TURN_IDLE && worker->done < worker->last_on_gpu)
 		r = await(worker, worker->submitted, false);
 	else if (worker->submitted - worker->done >= MAX_IN_FLIGHT - 1)
@@ -274,6 +193,7 @@ int turn_enter(struct worker *worker, enum turn_need need)
 		begin_turn(worker);
 	}
 	worker->launched[(worker->submitted + 1) % MAX_IN_FLIGHT] = NULL;
+	watch_call(worker, need == TURN_IDLE);
 	return 0;
 }
 
@@ -286,6 +206,7 @@ static bool must_yield(const struct worker *worker)
 
 void turn_spend(struct worker *worker, bool on_gpu)
 {
+	watch_call(worker, false);
 	worker->submitted++;
 	worker->turn_commands++;
 	if (on_gpu)

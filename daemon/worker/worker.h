@@ -8,6 +8,7 @@
  *   commands.c  checking and running a command
  *   objects.c   the client's buffers, modules, kernels and events
  *   turn.c      holding the lease, and waiting without it
+ *   watch.c     telling a long kernel from a fault, and from a die that is silent
  *   probe.c     listing the driver's GPUs, where there is no bar_swap.ko
  */
 #pragma once
@@ -56,6 +57,12 @@ struct session {
 	uint64_t image_size;
 };
 
+/* In pinned host memory, where the GPU writes the numbers of commands. */
+struct words {
+	_Atomic uint32_t fence; /* all up to this one are done */
+	_Atomic uint32_t begun; /* the queue has come as far as this launch */
+};
+
 struct worker {
 	struct setup setup;
 	uint32_t arch;
@@ -77,8 +84,10 @@ struct worker {
 	uint64_t submitted, fenced, done;
 	uint64_t last_on_gpu, last_launch;   /* the latest that gave the GPU work, and a kernel */
 	const char *launched[MAX_IN_FLIGHT]; /* by number, for naming a fault; else NULL */
-	_Atomic uint32_t *word;		     /* the GPU writes a fence's number here */
-	cu_address word_address;
+	struct words *words;
+	cu_address words_address;
+	uint32_t marked; /* what words->begun will say */
+	bool call_watched;
 	usec_t control_checked;
 };
 
@@ -144,5 +153,25 @@ void turn_leave(struct worker *worker);
 /* Leaves the turn, and waits for the client's next command. -ECONNRESET if it has gone. */
 int turn_await_command(struct worker *worker);
 
-/* Ends the worker if the context has had a fault, from which none recovers. Needs a turn. */
-void turn_check_context(struct worker *worker);
+/* Begins a turn only if the lease comes within "timeout". */
+bool turn_try(struct worker *worker, usec_t timeout);
+
+/* Reads the fence. True if more is done than before. */
+bool turn_collect(struct worker *worker);
+
+/* A wait for the GPU, from its last progress on. */
+struct watch {
+	usec_t since, next_query, next_swap;
+	bool reported;
+};
+
+void watch_reset(struct watch *watch);
+void watch_investigate(struct worker *worker, struct watch *watch, usec_t time);
+
+/* These need a turn. No context recovers from a fault, so one ends the worker. */
+void watch_before_launch(struct worker *worker);
+void watch_check_context(struct worker *worker);
+_Noreturn void watch_report_fault(struct worker *worker, cu_result result);
+
+/* Brackets a call in which the driver itself waits for the die. */
+void watch_call(struct worker *worker, bool begins);

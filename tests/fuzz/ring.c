@@ -109,14 +109,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct object objects[8] = { 0 };
 	char payload[RING_MAX_PAYLOAD];
 	struct ring_command command;
-	_Atomic uint32_t word = 0;
+	struct words words = { 0 };
 	struct worker worker = {
 		.setup = { .max_handles = ARRAY_SIZE(objects), .max_image = 64 * KIB },
 		.session = { .ring = &ring, .tail = RING_BYTES - 100 }, /* so that commands wrap */
 		.objects = objects,
 		.slot = -1,
-		.word = &word,
-		.word_address = (uintptr_t)&word,
+		.words = &words,
+		.words_address = (uintptr_t)&words,
 	};
 
 	cuda = (struct cuda){

@@ -30,6 +30,22 @@ test_a_die_that_stops_answering_fails_and_gives_up_its_pin() {
 	finish other
 }
 
+test_a_die_that_falls_silent_between_clients_fails_too() {
+	configure AnswerTimeoutSec=5
+	"$CLIENT" work 8
+	rigctl fault 8 mute
+	expect_error 'die 8' "$CLIENT" work 8
+	expect_match "$(status '.dies[8].reason')" 'stopped answering'
+}
+
+test_a_long_kernel_is_not_taken_for_silence() {
+	configure AnswerTimeoutSec=5
+	start spinner "$CLIENT" endless 9
+	sleep 7
+	state_is 9 live
+	finish spinner
+}
+
 test_reset_without_a_number_takes_every_failed_die() {
 	rigctl fault 6 dead
 	expect_error 'die 6 has failed' "$CLIENT" work 6

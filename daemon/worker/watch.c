@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Why does the GPU make no progress? A kernel may simply be long. A fault stops the queue,
+ * and only the driver can tell of it. A die that has stopped answering does not even begin
+ * the work, or leaves a call into the driver hanging.
+ */
+#include <signal.h>
+#include <sys/time.h>
+
+#include "common/text.h"
+#include "daemon/worker/worker.h"
+
+#define QUERY_INTERVAL	   (20 * MSEC) /* where asking the driver costs no swap */
+#define QUERY_SWAP_FIRST   (2 * SEC)   /* else after this, and then ever less often */
+#define QUERY_SWAP_TIMEOUT (500 * MSEC)
+
+/* A kernel that a client has left running for longer than this ends with the worker. */
+#define DRAIN_TIMEOUT (2 * SEC)
+
+void watch_report_fault(struct worker *worker, cu_result result)
+{
+	char what[1024] = "", names[768] = "";
+	const char *previous = NULL;
+	struct error error;
+
+	for (uint64_t n = worker->done + 1; n <= worker->last_launch; n++) {
+		const char *name = worker->launched[n % MAX_IN_FLIGHT];
+
+		if (name && name != previous) {
+			text_append(names, sizeof(names), "%s%s", previous ? " or " : "", name);
+			previous = name;
+		}
+	}
+	if (previous)
+		text_append(what, sizeof(what), "launch of %s failed on ", names);
+	else
+		text_append(what, sizeof(what), "lost the context on ");
+	text_append(what, sizeof(what), "die %u", worker->setup.die);
+
+	cuda_error(&error, EIO, result, what);
+	worker_tell(CONTROL_SUSPECT);
+	worker_end(worker, &error);
+}
+
+void watch_check_context(struct worker *worker)
+{
+	cu_result result = cuda.stream_query(worker->stream);
+
+	if (result != CU_OK && result != CU_NOT_READY) {
+		turn_collect(worker);
+		watch_report_fault(worker, result);
+	}
+}
+
+void watch_before_launch(struct worker *worker)
+{
+	/* Without the module nothing could be done about a silent die. */
+	if (!worker->setup.has_module || worker->last_launch > worker->done)
+		return;
+	worker->marked = worker->submitted + 1;
+	cuda.fill32(worker->words_address + offsetof(struct words, begun), worker->marked, 1,
+		    worker->stream);
+}
+
+static bool kernel_may_be_running(const struct worker *worker)
+{
+	return worker->last_launch > worker->done &&
+	       ring_observe(&worker->words->begun) == worker->marked;
+}
+
+void watch_reset(struct watch *watch)
+{
+	usec_t time = now();
+
+	if (watch->reported)
+		worker_tell(CONTROL_BRISK);
+	*watch = (struct watch){ time, time + QUERY_INTERVAL, time + QUERY_SWAP_FIRST, false };
+}
+
+static void query(struct worker *worker, usec_t timeout)
+{
+	if (turn_try(worker, timeout)) {
+		watch_check_context(worker);
+		turn_leave(worker);
+	}
+}
+
+void watch_investigate(struct worker *worker, struct watch *watch, usec_t time)
+{
+	usec_t waited = time - watch->since;
+
+	if (time >= watch->next_swap) {
+		worker_tell(CONTROL_SUSPECT);
+		query(worker, QUERY_SWAP_TIMEOUT);
+		watch->next_swap = time + MIN(waited, 8 * QUERY_SWAP_FIRST);
+	} else if (time >= watch->next_query) {
+		if (worker->slot < 0 || worker->status->die[worker->setup.die].mapped)
+			query(worker, 0);
+		watch->next_query = time + MAX(QUERY_INTERVAL, waited / 2);
+	}
+
+	if (kernel_may_be_running(worker)) {
+		if (worker->session.socket < 0 && waited >= DRAIN_TIMEOUT)
+			worker_end(worker, NULL);
+	} else if (!watch->reported && waited >= worker->setup.answer_timeout) {
+		worker_tell(CONTROL_SILENT);
+		watch->reported = true;
+	}
+}
+
+static volatile sig_atomic_t call_overdue;
+
+static void on_alarm(int number)
+{
+	int saved = errno;
+
+	(void)number;
+	call_overdue = true;
+	worker_tell(CONTROL_SILENT);
+	errno = saved;
+}
+
+void watch_call(struct worker *worker, bool begins)
+{
+	usec_t limit = begins ? worker->setup.answer_timeout : 0;
+
+	if (!worker->setup.has_module || limit == NEVER || begins == worker->call_watched)
+		return;
+	if (begins)
+		sigaction(SIGALRM,
+			  &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
+			  NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { limit / SEC, limit % SEC } },
+		  NULL);
+	worker->call_watched = begins;
+
+	if (call_overdue)
+		worker_tell(CONTROL_BRISK);
+	call_overdue = false;
+}
