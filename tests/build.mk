@@ -27,3 +27,9 @@ test-host: test-files
 
 test-rig: test-files
 	@$(RUN_TESTS) $(RIG_TESTS)
+
+.PHONY: lint
+lint:
+	@tools/lint $(BS_CPPFLAGS) $(C_ONLY) $(WARNINGS)
+	@$(SUBMAKE) lint-module LINT_KDIRS="$$(for kernel in 6.1 6.12; do \
+		tests/rig/run --kernel $$kernel --print-kdir; done | xargs)"

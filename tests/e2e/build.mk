@@ -10,7 +10,10 @@ RIG_TESTS  += tests/e2e/rig.sh
 SOAK_SEED ?= 1
 SOAK       = tests/e2e/guest/soak.sh $(SOAK_SEED) 100000 1000
 
-.PHONY: soak soak-unguarded
+.PHONY: soak soak-unguarded test-nvidia470
+
+test-nvidia470: packages
+	B=$(B) tests/e2e/rig.sh nvidia470
 
 soak: packages
 	B=$(B) tests/rig/run --mode swap --timeout 14400 -- $(SOAK)

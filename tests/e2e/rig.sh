@@ -33,6 +33,12 @@ boot() {
 	up)
 		guest -- up.sh
 		;;
+	straps)
+		guest --cards 4 -- straps.sh
+		;;
+	nvidia470)
+		guest --driver nvidia470 -- nvidia470.sh
+		;;
 	btc-s37)
 		guest --kernel 6.12 --board btc-s37 -- pool.sh up.sh
 		;;
@@ -43,7 +49,7 @@ boot() {
 	esac
 }
 
-(($#)) || set -- main-6.1 main-6.12 sharing clients hangs no-room up btc-s37
+(($#)) || set -- main-6.1 main-6.12 sharing clients hangs no-room up straps btc-s37
 status=0
 for name in "$@"; do
 	boot "$name" || status=1

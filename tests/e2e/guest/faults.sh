@@ -11,7 +11,7 @@ test_a_die_that_reads_all_ones_fails_alone_and_a_reset_revives_it() {
 	rigctl fault 2 all-ones
 	eventually state_is 2 failed
 	finish victim 3 'die 2'
-	expect_match "$(barswapctl)" 'die 2 has failed: .*all-ones'
+	expect_match "$(barswapctl)" 'die 2 has failed: its registers stopped answering'
 	expect_error 'die 2 has failed: .*barswapctl reset 2' "$CLIENT" work 2
 	barswapctl reset 2
 	expect_parity barswap-parity 2
