@@ -20,12 +20,12 @@ static const struct {
 	int code;
 	const char *name;
 } error_names[] = {
-	{ EIO, BUS_NAME ".Error.Failed" },     { ENODEV, BUS_NAME ".Error.NoDevice" },
-	{ EBUSY, BUS_NAME ".Error.Busy" },     { ETXTBSY, BUS_NAME ".Error.StillOpen" },
-	{ ENOSPC, BUS_NAME ".Error.NoRoom" },  { EDQUOT, BUS_NAME ".Error.OverCap" },
-	{ EPIPE, BUS_NAME ".Error.Stopping" }, { EACCES, SD_BUS_ERROR_ACCESS_DENIED },
-	{ EINVAL, SD_BUS_ERROR_INVALID_ARGS }, { ENOMEM, SD_BUS_ERROR_NO_MEMORY },
-	{ ETIMEDOUT, SD_BUS_ERROR_TIMEOUT },
+	{ EIO, BUS_NAME ".Error.Failed" },	  { ENODEV, BUS_NAME ".Error.NoDevice" },
+	{ ENOENT, BUS_NAME ".Error.NoBuffer" },	  { EBUSY, BUS_NAME ".Error.Busy" },
+	{ ETXTBSY, BUS_NAME ".Error.StillOpen" }, { ENOSPC, BUS_NAME ".Error.NoRoom" },
+	{ EDQUOT, BUS_NAME ".Error.OverCap" },	  { EPIPE, BUS_NAME ".Error.Stopping" },
+	{ EACCES, SD_BUS_ERROR_ACCESS_DENIED },	  { EINVAL, SD_BUS_ERROR_INVALID_ARGS },
+	{ ENOMEM, SD_BUS_ERROR_NO_MEMORY },	  { ETIMEDOUT, SD_BUS_ERROR_TIMEOUT },
 };
 
 const char *bus_error_name(int code)

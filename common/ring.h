@@ -33,24 +33,36 @@
 #define RING_MAX_PAYLOAD 4096
 #define RING_MAX_HANDLES (1U << 20)
 #define RING_CACHE_LINE	 64
-#define RING_SPIN_USEC	 50
+#define RING_NAME_SIZE	 96	    /* of a kept buffer */
+#define RING_STAGED	 UINT32_MAX /* in place of the handle of host memory */
+
+/* The file goes on past the ring, sparsely. Host memory is taken from there, and never reused. */
+#define RING_FILE_BYTES (UINT64_C(1) << 50)
 
 /* Those marked with a star fill in the reply. "handle" is an index that the client picks. */
 enum ring_op {
-	RING_MEMORY_INFO, /* * value = free, total */
-	RING_ALLOC,	  /* * range.size; value = address */
-	RING_FILL,	  /* range, whose "other" is the pattern */
-	RING_UPLOAD,	  /* range, whose "other_offset" is in staging */
-	RING_DOWNLOAD,	  /* likewise */
-	RING_COPY,	  /* range, whose "other" is the source's handle */
-	RING_IMAGE,	  /* range as for UPLOAD, into the image of the next LOAD */
-	RING_LOAD,	  /* * range.size */
-	RING_KERNEL,	  /* * range.other is the module; the payload is the name */
-	RING_LAUNCH,	  /* launch; the payload is the packed parameters */
-	RING_EVENT,	  /* * */
+	RING_MEMORY_INFO,   /* * value = free, total */
+	RING_ALLOC,	    /* * range.size; value = address, size */
+	RING_HOST,	    /* * range.size; value = offset in the file */
+	RING_KEEP,	    /* * the payload is the name */
+	RING_REOPEN,	    /* * likewise; value = address, size */
+	RING_FILL,	    /* range, whose "other" is the pattern */
+	RING_UPLOAD,	    /* range, whose "other" is host memory, or RING_STAGED */
+	RING_DOWNLOAD,	    /* likewise */
+	RING_COPY,	    /* range, whose "other" is the source's handle */
+	RING_IMAGE,	    /* range, from staging into the image of the next LOAD */
+	RING_LOAD,	    /* * range.size */
+	RING_KERNEL,	    /* * range.other is the module; the payload is the name */
+	RING_LAUNCH,	    /* launch; the payload is the packed parameters */
+	RING_REPLAY,	    /* * an empty one */
+	RING_REPLAY_ADD,    /* as LAUNCH, into launch.replay */
+	RING_REPLAY_SEAL,   /* * */
+	RING_REPLAY_UPDATE, /* range.other is the launch; the payload is its parameters */
+	RING_REPLAY_RUN,
+	RING_EVENT, /* * */
 	RING_RECORD,
 	RING_ELAPSED, /* * range.other is the end; value = nanoseconds, signed */
-	RING_DESTROY, /* any object, or none */
+	RING_DESTROY, /* any object, or none. A kept buffer is freed if range.other is set */
 	RING_OPS
 };
 
@@ -64,7 +76,7 @@ struct ring_command {
 			uint32_t other, width;
 		} range;
 		struct {
-			uint32_t grid[3], block[3], shared;
+			uint32_t grid[3], block[3], shared, replay;
 		} launch;
 	};
 };
@@ -155,11 +167,4 @@ static inline bool ring_drain_socket(int socket)
 	ssize_t n = recv(socket, bytes, sizeof(bytes), MSG_DONTWAIT);
 
 	return n > 0 || (n < 0 && (errno == EAGAIN || errno == EINTR));
-}
-
-static inline void ring_relax(void)
-{
-#ifdef __x86_64__
-	__builtin_ia32_pause();
-#endif
 }

@@ -84,40 +84,65 @@ int access_identify_sender(const struct manager *manager, sd_bus_message *messag
 	return 0;
 }
 
-int access_check_caps(const struct manager *manager, uid_t uid, enum request_kind kind,
-		      struct error *error)
+struct usage {
+	unsigned long long devices, others, pinned;
+};
+
+static struct usage count_usage(const struct manager *manager, uid_t uid)
 {
-	const struct settings *settings = &manager->settings;
-	unsigned long long devices = 0, others = 0;
+	struct usage usage = { 0 };
 
 	for (const struct die *die = manager->dies; die < manager->dies + manager->n_dies; die++) {
 		const struct request *request;
 		const struct worker *worker;
 		const struct hold *hold;
 
-		TAILQ_FOREACH(worker, &die->workers, link)
-			devices += worker->state == WORKER_SERVING && worker->client.uid == uid;
+		TAILQ_FOREACH(worker, &die->workers, link) {
+			if (worker->state == WORKER_SERVING && worker->client.uid == uid) {
+				usage.devices++;
+				usage.pinned += worker->pinned;
+			}
+		}
 		TAILQ_FOREACH(hold, &die->holds, link)
-			others += hold->caller.uid == uid;
+			usage.others += hold->caller.uid == uid;
 		TAILQ_FOREACH(request, &die->requests, link)
 			if (request->message && request->caller.uid == uid)
-				++*(request->kind == REQUEST_OPEN ? &devices : &others);
+				++*(request->kind == REQUEST_OPEN ? &usage.devices : &usage.others);
 	}
+	usage.pinned += usage.devices * RING_STAGING;
+	return usage;
+}
 
-	if (kind != REQUEST_OPEN && others >= settings->max_connections)
+int access_check_pinned(const struct manager *manager, uid_t uid, uint64_t more,
+			struct error *error)
+{
+	unsigned long long pinned = count_usage(manager, uid).pinned;
+	uint64_t limit = manager->settings.max_pinned;
+
+	if (more > limit || pinned > limit - more)
+		return error_set(
+			error, EDQUOT,
+			"cannot pin %llu MiB more: the devices of user %u pin %llu MiB of memory already\n"
+			"Free some, or raise MaxPinnedPerUser= in barswapd.conf.",
+			ALIGN_UP(more, MIB) / MIB, uid, pinned / MIB);
+	return 0;
+}
+
+int access_check_caps(const struct manager *manager, uid_t uid, enum request_kind kind,
+		      struct error *error)
+{
+	const struct settings *settings = &manager->settings;
+	struct usage usage = count_usage(manager, uid);
+
+	if (kind != REQUEST_OPEN && usage.others >= settings->max_connections)
 		return error_set(error, EDQUOT,
 				 "user %u has %llu holds and calls under way already\n"
 				 "End some, or raise MaxConnectionsPerUser= in barswapd.conf.",
-				 uid, others);
-	if (kind == REQUEST_OPEN && devices >= settings->max_devices)
+				 uid, usage.others);
+	if (kind == REQUEST_OPEN && usage.devices >= settings->max_devices)
 		return error_set(error, EDQUOT,
 				 "user %u has %llu devices open already\n"
 				 "Close some, or raise MaxDevicesPerUser= in barswapd.conf.",
-				 uid, devices);
-	if (kind == REQUEST_OPEN && (devices + 1) * RING_STAGING > settings->max_pinned)
-		return error_set(error, EDQUOT,
-				 "the devices of user %u pin %llu MiB of memory already\n"
-				 "Close some, or raise MaxPinnedPerUser= in barswapd.conf.",
-				 uid, devices * RING_STAGING / MIB);
-	return 0;
+				 uid, usage.devices);
+	return kind == REQUEST_OPEN ? access_check_pinned(manager, uid, RING_STAGING, error) : 0;
 }

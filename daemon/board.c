@@ -23,6 +23,7 @@ static struct die *add_die(struct manager *manager)
 	TAILQ_INIT(&die->requests);
 	TAILQ_INIT(&die->workers);
 	TAILQ_INIT(&die->holds);
+	TAILQ_INIT(&die->kept);
 	return die;
 }
 

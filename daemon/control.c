@@ -64,6 +64,7 @@ int control_receive(int socket, struct control *message, int *fds)
 	collect_fds(&header, n == sizeof(*message) ? fds : NULL);
 	if (n != sizeof(*message))
 		return -EBADMSG;
+	message->memory.name[sizeof(message->memory.name) - 1] = '\0';
 	if (message->error.code)
 		error_import(&message->error, &message->error);
 	return 1;

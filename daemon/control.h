@@ -12,8 +12,12 @@
 #include "bar_swap.h"
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/ring.h"
 
 #define CONTROL_FD 3
+
+/* For starting a die or a context, or compiling a module, on a slow processor. */
+#define SLOW_STEP_LIMIT (120 * SEC)
 
 struct setup {
 	uint32_t die;
@@ -39,8 +43,9 @@ enum control_type {
 	CONTROL_SHUT_DOWN, /* SLEEP, but programs that have the die open cannot refuse it */
 	CONTROL_DONE,	   /* error, keeper */
 
-	/* To a worker. The error is for its client. */
-	CONTROL_STOP,
+	/* To a worker. */
+	CONTROL_STOP, /* the error is for its client */
+	CONTROL_DROP, /* memory.name: free that kept buffer before the next client */
 
 	/* From a worker. */
 	CONTROL_READY,	 /* carries the descriptors of enum ready_fd */
@@ -49,6 +54,13 @@ enum control_type {
 	CONTROL_BRISK,	 /* that step is over, or the silence is */
 	CONTROL_SUSPECT, /* an error or a delay that the die may have caused */
 	CONTROL_SILENT,	 /* work that cannot loop has not completed */
+	CONTROL_REFUND,	 /* memory.size: host memory is no longer pinned */
+	CONTROL_FORGET,	 /* memory.name: that kept buffer has been freed */
+
+	/* From a worker, which waits for DONE and its error. */
+	CONTROL_RESERVE, /* memory.size: may it pin that much more? */
+	CONTROL_KEEP,	 /* memory */
+	CONTROL_WHERE,	 /* memory.name: why does it not have that buffer? */
 
 	/* From "barswap-worker probe": one for each GPU, then DONE. */
 	CONTROL_GPU,
@@ -72,6 +84,10 @@ struct control {
 			char address[16];
 			int minor;
 		} gpu;
+		struct {
+			uint64_t size;
+			char name[RING_NAME_SIZE];
+		} memory;
 	};
 	struct error error; /* code 0 if there is none */
 };

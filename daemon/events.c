@@ -5,9 +5,6 @@
 #include "common/lease.h"
 #include "daemon/manager.h"
 
-/* For starting a die or a context, or compiling a module, on a slow processor. */
-#define SLOW_STEP_LIMIT (120 * SEC)
-
 static void end_overstay(struct die *die, pid_t pid, bool slow, usec_t held)
 {
 	usec_t limit = die->manager->settings.overstay;

@@ -204,6 +204,10 @@ static void die_done(struct die *die)
 		next = TAILQ_NEXT(h, link);
 		hold_free(h);
 	}
+	for (struct kept *k = TAILQ_FIRST(&die->kept), *next; k; k = next) {
+		next = TAILQ_NEXT(k, link);
+		kept_free(die, k);
+	}
 	child_forget(&die->keeper);
 }
 

@@ -60,7 +60,18 @@ struct worker {
 	int fds[READY_FDS];
 	sd_event_source *on_client_gone, *on_deaf;
 	struct caller client; /* its uid is fixed for the worker's life */
-	struct error error;   /* why it ended, in its own words */
+	struct error error;   /* why it ended */
+	uint64_t pinned;      /* host memory besides the ring */
+	unsigned int n_kept;
+};
+
+struct kept {
+	TAILQ_ENTRY(kept) link;
+	struct worker *worker; /* NULL if it has been lost */
+	uid_t uid;
+	uint64_t size;
+	char name[RING_NAME_SIZE];
+	char reason[BAR_SWAP_REASON_LEN];
 };
 
 /* Keeps a die awake for as long as the caller keeps a descriptor open. */
@@ -77,6 +88,7 @@ enum request_kind {
 	REQUEST_HOLD,
 	REQUEST_ACQUIRE,
 	REQUEST_RELEASE,
+	REQUEST_DROP,
 	REQUEST_SLEEP,
 	REQUEST_RESET,
 	REQUEST_SHUT_DOWN,
@@ -92,6 +104,10 @@ struct request {
 	sd_event_source *timer;
 	usec_t since;
 	unsigned int attempts;
+	struct {
+		uid_t uid;
+		char name[RING_NAME_SIZE];
+	} kept; /* to drop */
 };
 
 struct die {
@@ -117,6 +133,7 @@ struct die {
 	TAILQ_HEAD(, request) requests;
 	TAILQ_HEAD(, worker) workers;
 	TAILQ_HEAD(, hold) holds;
+	TAILQ_HEAD(, kept) kept;
 };
 
 struct manager {
@@ -213,7 +230,16 @@ int workers_assign(struct request *request, struct error *error);
 void workers_stop(struct die *die, const struct error *why);
 void workers_outdate(struct die *die);
 void workers_trim(struct die *die);
+void worker_withdraw_offer(struct worker *worker);
 void worker_free(struct worker *worker);
+
+/* kept.c */
+int kept_add(struct worker *worker, const char *name, uint64_t size, struct error *error);
+int kept_explain_absence(const struct worker *worker, const char *name, struct error *error);
+void kept_forget_name(struct worker *worker, const char *name);
+void kept_lose(struct worker *worker, const char *reason);
+int kept_step_drop(struct request *request, struct error *error);
+void kept_free(struct die *die, struct kept *kept);
 
 /* holds.c */
 int hold_grant(struct request *request, struct error *error);
@@ -253,6 +279,8 @@ int access_identify_sender(const struct manager *manager, sd_bus_message *messag
 			   struct caller *caller);
 int access_check_caps(const struct manager *manager, uid_t uid, enum request_kind kind,
 		      struct error *error);
+int access_check_pinned(const struct manager *manager, uid_t uid, uint64_t more,
+			struct error *error);
 
 /* peers.c: the direct socket and the system bus */
 int peers_claim(struct manager *manager, struct error *error);

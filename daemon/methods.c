@@ -64,10 +64,25 @@ static int authorise(const struct die *die, enum request_kind kind, const struct
 	return 0;
 }
 
+static int aim_drop(struct request *request, struct error *error)
+{
+	const char *name;
+
+	if (sd_bus_message_read(request->message, "us", &request->kept.uid, &name) < 0 ||
+	    strlen(name) >= sizeof(request->kept.name))
+		return error_set(error, EINVAL, "the name is too long");
+	if (request->kept.uid != request->caller.uid && !request->caller.admin)
+		return error_set(error, EACCES,
+				 "permission denied: only root may drop another user's buffer");
+	snprintf(request->kept.name, sizeof(request->kept.name), "%s", name);
+	return 0;
+}
+
 static int queue_request(struct peer *peer, sd_bus_message *call, enum request_kind kind,
 			 struct error *error)
 {
 	struct manager *manager = peer->manager;
+	struct request *request;
 	struct caller caller;
 	struct die *die;
 	uint32_t index;
@@ -88,8 +103,14 @@ static int queue_request(struct peer *peer, sd_bus_message *call, enum request_k
 				 index, manager->n_dies - 1);
 
 	r = authorise(die, kind, &caller, error);
-	if (r == 0 && !request_new(die, kind, &caller, call))
-		r = error_set(error, ENOMEM, "barswapd is out of memory");
+	if (r < 0)
+		return r;
+	request = request_new(die, kind, &caller, call);
+	if (!request)
+		return error_set(error, ENOMEM, "barswapd is out of memory");
+	r = kind == REQUEST_DROP ? aim_drop(request, error) : 0;
+	if (r < 0)
+		request_free(request);
 	return r;
 }
 
@@ -114,6 +135,7 @@ DIE_METHOD(method_open, REQUEST_OPEN)
 DIE_METHOD(method_hold, REQUEST_HOLD)
 DIE_METHOD(method_acquire, REQUEST_ACQUIRE)
 DIE_METHOD(method_release, REQUEST_RELEASE)
+DIE_METHOD(method_drop, REQUEST_DROP)
 DIE_METHOD(method_sleep, REQUEST_SLEEP)
 DIE_METHOD(method_reset, REQUEST_RESET)
 
@@ -213,6 +235,7 @@ const sd_bus_vtable manager_vtable[] = {
 	       method_hold),
 	METHOD("Acquire", "u", "die\0", "", "", method_acquire),
 	METHOD("Release", "u", "die\0", "", "", method_release),
+	METHOD("Drop", "uus", "die\0uid\0name\0", "", "", method_drop),
 	METHOD("Sleep", "u", "die\0", "", "", method_sleep),
 	METHOD("Reset", "u", "die\0", "", "", method_reset),
 	METHOD("Up", "", "", "", "", method_up),

@@ -62,6 +62,9 @@ bool die_describe_users(const struct die *die, char *text, size_t size)
 		if (worker->state == WORKER_SERVING)
 			text_append(text, size, "%sin use by %s (pid %d)", *text ? " and " : "",
 				    worker->client.name, worker->client.pid);
+		else if (worker->n_kept)
+			text_append(text, size, "%sholding kept buffers of user %u",
+				    *text ? " and " : "", worker->client.uid);
 	return *text;
 }
 

@@ -143,6 +143,24 @@ static void put_users(struct writer *w, const struct die *die)
 	close_list(w);
 }
 
+static void put_kept(struct writer *w, const struct die *die)
+{
+	const struct kept *kept;
+
+	open_list(w, "kept");
+	TAILQ_FOREACH(kept, &die->kept, link) {
+		open_container(w, 'a', "{sv}");
+		put(w, "name", "s", kept->name);
+		put(w, "uid", "u", kept->uid);
+		put(w, "size", "t", kept->size);
+		put(w, "lost", "b", !kept->worker);
+		if (!kept->worker)
+			put(w, "reason", "s", kept->reason);
+		close_containers(w, 1);
+	}
+	close_list(w);
+}
+
 static void put_die(struct writer *w, const struct die *die)
 {
 	const struct bar_swap_die_info *info = &die->info;
@@ -166,6 +184,7 @@ static void put_die(struct writer *w, const struct die *die)
 	put(w, "leases", "t", (uint64_t)info->leases);
 	put(w, "longest_wait_usec", "t", (uint64_t)info->longest_wait_ns / 1000);
 	put_users(w, die);
+	put_kept(w, die);
 	close_containers(w, 1);
 }
 

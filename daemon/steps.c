@@ -131,10 +131,11 @@ static const struct {
 	int (*take)(struct request *request, struct error *error);
 	bool alone; /* it waits for the requests before it, and those after it wait */
 } steps[] = {
-	[REQUEST_WAKE] = { step_wake, false },	     [REQUEST_OPEN] = { step_open, false },
-	[REQUEST_HOLD] = { step_hold, false },	     [REQUEST_ACQUIRE] = { step_acquire, false },
-	[REQUEST_RELEASE] = { step_release, false }, [REQUEST_SLEEP] = { step_sleep, true },
-	[REQUEST_RESET] = { step_reset, true },	     [REQUEST_SHUT_DOWN] = { step_shut_down, true },
+	[REQUEST_WAKE] = { step_wake, false },		[REQUEST_OPEN] = { step_open, false },
+	[REQUEST_HOLD] = { step_hold, false },		[REQUEST_ACQUIRE] = { step_acquire, false },
+	[REQUEST_RELEASE] = { step_release, false },	[REQUEST_DROP] = { kept_step_drop, true },
+	[REQUEST_SLEEP] = { step_sleep, true },		[REQUEST_RESET] = { step_reset, true },
+	[REQUEST_SHUT_DOWN] = { step_shut_down, true },
 };
 
 void die_advance(struct die *die)

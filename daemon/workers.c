@@ -44,6 +44,7 @@ static void stop(struct worker *worker, const struct error *why)
 		return;
 	if (why)
 		message.error = *why;
+	kept_lose(worker, why ? why->text : "its worker was stopped");
 	control_send(worker->child.control, &message, NULL);
 	leave_session(worker, WORKER_ENDING);
 	sd_event_add_time(worker->die->manager->event, &worker->on_deaf, CLOCK_MONOTONIC,
@@ -64,13 +65,22 @@ void workers_outdate(struct die *die)
 
 	TAILQ_FOREACH(worker, &die->workers, link) {
 		worker->outdated = true;
-		if (worker->state == WORKER_WARM)
+		if (worker->state == WORKER_WARM && !worker->n_kept)
 			stop(worker, NULL);
 	}
 }
 
+/* The worker takes the closing for a client that has come and gone. */
+void worker_withdraw_offer(struct worker *worker)
+{
+	leave_session(worker, WORKER_CLEARING);
+}
+
 void worker_free(struct worker *worker)
 {
+	kept_lose(worker, worker->error.code ?
+				  worker->error.text :
+				  "its worker ended with a kernel that did not finish");
 	leave_session(worker, WORKER_ENDING);
 	sd_event_source_disable_unref(worker->on_deaf);
 	child_forget(&worker->child);
@@ -101,7 +111,7 @@ static void take_offer(struct worker *worker, int *fds)
 {
 	if (worker->state == WORKER_ENDING || fds[READY_FDS - 1] < 0)
 		return;
-	if (worker->outdated) {
+	if (worker->outdated && !worker->n_kept) {
 		stop(worker, NULL);
 		return;
 	}
@@ -109,6 +119,23 @@ static void take_offer(struct worker *worker, int *fds)
 	worker->slow = worker->silent = false;
 	for (int i = 0; i < READY_FDS; i++)
 		worker->fds[i] = take_fd(&fds[i]);
+}
+
+static void answer(struct worker *worker, const struct control *question)
+{
+	struct control done = { .type = CONTROL_DONE };
+	uint64_t size = question->memory.size;
+
+	if (worker->state != WORKER_SERVING)
+		error_format(&done.error, EPIPE, "the client has gone");
+	else if (question->type == CONTROL_KEEP)
+		kept_add(worker, question->memory.name, size, &done.error);
+	else if (question->type == CONTROL_WHERE)
+		kept_explain_absence(worker, question->memory.name, &done.error);
+	else if (access_check_pinned(worker->die->manager, worker->client.uid, size, &done.error) ==
+		 0)
+		worker->pinned += size;
+	control_send(worker->child.control, &done, NULL);
 }
 
 static void handle_message(struct worker *worker, const struct control *message, int *fds)
@@ -130,6 +157,17 @@ static void handle_message(struct worker *worker, const struct control *message,
 	case CONTROL_SUSPECT:
 		if (die->manager->module >= 0)
 			lease_die_call(die->manager->module, BAR_SWAP_IOC_CHECK, die->index);
+		break;
+	case CONTROL_RESERVE:
+	case CONTROL_KEEP:
+	case CONTROL_WHERE:
+		answer(worker, message);
+		break;
+	case CONTROL_REFUND:
+		worker->pinned -= MIN(worker->pinned, message->memory.size);
+		break;
+	case CONTROL_FORGET:
+		kept_forget_name(worker, message->memory.name);
 		break;
 	case CONTROL_SILENT:
 		worker->silent = true;
@@ -258,19 +296,27 @@ static int hand_over(struct worker *worker, struct request *request, struct erro
 /* Returns 1 once the request has been answered, and 0 while it waits for a worker. */
 int workers_assign(struct request *request, struct error *error)
 {
-	struct worker *worker, *coming = NULL;
+	struct worker *worker, *best = NULL;
+	int best_score = -1;
 
+	/* The one with the user's kept buffers is worth waiting for. */
 	TAILQ_FOREACH(worker, &request->die->workers, link) {
-		if (worker->client.uid != request->caller.uid || worker->claimed)
+		int score = 2 * (worker->n_kept > 0) + (worker->state == WORKER_WARM);
+
+		if (worker->client.uid != request->caller.uid || worker->claimed ||
+		    worker->child.control < 0 || worker->state == WORKER_SERVING ||
+		    worker->state == WORKER_ENDING)
 			continue;
-		if (worker->state == WORKER_WARM && worker->child.control >= 0)
-			return hand_over(worker, request, error);
-		if (worker->state == WORKER_STARTING || worker->state == WORKER_CLEARING)
-			coming = worker;
+		if (score > best_score) {
+			best = worker;
+			best_score = score;
+		}
 	}
-	if (!coming)
+	if (!best)
 		return start(request, error);
-	coming->claimed = true;
+	if (best->state == WORKER_WARM)
+		return hand_over(best, request, error);
+	best->claimed = true;
 	return 0;
 }
 
@@ -281,13 +327,14 @@ void workers_trim(struct die *die)
 	uint64_t warm = 0;
 
 	TAILQ_FOREACH(worker, &die->workers, link) {
-		warm += worker->state == WORKER_WARM;
+		warm += worker->state == WORKER_WARM && !worker->n_kept;
 		worker->claimed = false;
 	}
 	if (die_has_request(die, REQUEST_OPEN))
 		return;
 	TAILQ_FOREACH(worker, &die->workers, link) {
-		if (worker->state == WORKER_WARM && warm > die->manager->settings.warm_workers) {
+		if (worker->state == WORKER_WARM && !worker->n_kept &&
+		    warm > die->manager->settings.warm_workers) {
 			stop(worker, NULL);
 			warm--;
 		}

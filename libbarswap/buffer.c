@@ -28,19 +28,20 @@ int buffer_resolve(bs_device *device, bs_buffer buffer, uint64_t offset, uint64_
 	return 0;
 }
 
-/* Starts a command on part of a buffer. */
-static int range_command(bs_device *device, enum ring_op op, bs_buffer buffer, uint64_t offset,
-			 uint64_t size, const char *what, struct ring_command *command)
+int buffer_command(bs_device *device, enum ring_op op, bs_buffer buffer, uint64_t offset,
+		   uint64_t size, const char *what, struct ring_command *command)
 {
 	struct handle *handle;
 	int r = buffer_resolve(device, buffer, offset, size, what, &handle);
 
+	if (r == 0)
+		r = replay_refuse_unrecordable(device, what);
 	if (r < 0)
 		return r;
 	*command = (struct ring_command){
 		.op = op,
 		.handle = handle->index,
-		.range = { .offset = buffer.offset + offset, .size = size },
+		.range = { .offset = buffer.offset + offset, .size = size, .other = RING_STAGED },
 	};
 	return 0;
 }
@@ -59,46 +60,64 @@ int bs_memory_info(bs_device *device, uint64_t *free_bytes, uint64_t *total_byte
 	return device_unlock(device, r);
 }
 
+int buffer_create(bs_device *device, struct ring_command *command, const void *payload,
+		  bs_buffer *buffer)
+{
+	struct handle *handle;
+	int r = device_lock(device);
+
+	if (r < 0)
+		return r;
+	r = device_create(device, HANDLE_BUFFER, command, payload, &handle);
+	if (r == 0) {
+		handle->address = device->queue.ring->reply.value[0];
+		handle->size = device->queue.ring->reply.value[1];
+		*buffer = (bs_buffer){ .id = handles_id(&device->handles, handle),
+				       .size = handle->size };
+	}
+	return device_unlock(device, r);
+}
+
 int bs_buffer_alloc(bs_device *device, uint64_t size, bs_buffer *buffer)
 {
-	struct ring_command command = { .op = RING_ALLOC, .range.size = size };
-	struct handle *handle;
-	int r;
-
 	if (!buffer)
 		return fail(EINVAL, "bs_buffer_alloc() needs a place for the buffer");
 	*buffer = (bs_buffer){ 0 };
 	if (!size)
 		return fail(EINVAL, "cannot allocate a buffer of 0 bytes");
-	r = device_lock(device);
-	if (r < 0)
-		return r;
+	return buffer_create(device, &(struct ring_command){ .op = RING_ALLOC, .range.size = size },
+			     NULL, buffer);
+}
 
-	r = device_create(device, HANDLE_BUFFER, &command, NULL, &handle);
-	if (r == 0) {
-		handle->address = device->queue.ring->reply.value[0];
-		handle->size = size;
-		*buffer = (bs_buffer){ .id = handles_id(&device->handles, handle), .size = size };
-	}
-	return device_unlock(device, r);
+int buffer_resolve_whole(bs_device *device, bs_buffer buffer, const char *what,
+			 struct handle **handle)
+{
+	int r = buffer_resolve(device, buffer, 0, 0, what, handle);
+
+	if (r == 0 && buffer.size != (*handle)->size)
+		return fail(EINVAL, "%s: this is a view; give the buffer that it came from", what);
+	return r;
 }
 
 static int free_buffer(bs_device *device, bs_buffer buffer)
 {
 	struct ring_command clear = { .op = RING_FILL,
 				      .range = { .size = buffer.size, .width = 1 } };
+	struct ring_command destroy = { .op = RING_DESTROY, .range.other = true };
 	struct handle *handle;
-	int r = buffer_resolve(device, buffer, 0, 0, "free", &handle);
+	int r = buffer_resolve_whole(device, buffer, "free", &handle);
 
 	if (r < 0)
 		return r;
-	if (buffer.size != handle->size)
-		return fail(EINVAL, "free: this is a view; free the buffer that it came from");
 
 	/* The memory may go to a program that calls CUDA itself, which nothing clears for. */
-	clear.handle = handle->index;
+	clear.handle = destroy.handle = handle->index;
 	r = queue_push(&device->queue, &clear, NULL);
-	return r < 0 ? r : device_destroy(device, handle);
+	if (r == 0)
+		r = queue_push(&device->queue, &destroy, NULL);
+	if (r == 0)
+		handles_remove(&device->handles, handle);
+	return r;
 }
 
 int bs_buffer_free(bs_device *device, bs_buffer buffer)
@@ -146,7 +165,7 @@ int bs_upload(bs_device *device, bs_buffer to, uint64_t offset, const void *from
 
 	if (r < 0)
 		return r;
-	r = range_command(device, RING_UPLOAD, to, offset, size, "upload", &command);
+	r = buffer_command(device, RING_UPLOAD, to, offset, size, "upload", &command);
 	if (r == 0)
 		r = queue_push_data(&device->queue, command, from, size);
 	return device_unlock(device, r);
@@ -188,7 +207,7 @@ int bs_download(bs_device *device, void *to, bs_buffer from, uint64_t offset, si
 
 	if (r < 0)
 		return r;
-	r = range_command(device, RING_DOWNLOAD, from, offset, size, "download", &command);
+	r = buffer_command(device, RING_DOWNLOAD, from, offset, size, "download", &command);
 	if (r == 0)
 		r = download(&device->queue, command, to, size);
 	return device_unlock(device, r);
@@ -201,7 +220,7 @@ static int copy(bs_device *device, bs_buffer to, bs_buffer from)
 	int r = buffer_resolve(device, from, 0, 0, "copy", &source);
 
 	if (r == 0)
-		r = range_command(device, RING_COPY, to, 0, from.size, "copy", &command);
+		r = buffer_command(device, RING_COPY, to, 0, from.size, "copy", &command);
 	if (r < 0 || !from.size)
 		return r;
 	if (to.id == from.id && to.offset < from.offset + from.size &&
@@ -234,9 +253,10 @@ int bs_fill(bs_device *device, bs_buffer buffer, const void *pattern, size_t pat
 	if (r < 0)
 		return r;
 
-	r = range_command(device, RING_FILL, buffer, 0, buffer.size, "fill", &command);
+	r = buffer_command(device, RING_FILL, buffer, 0, buffer.size, "fill", &command);
 	if (r == 0 && buffer.size) {
 		command.range.width = pattern_size;
+		command.range.other = 0;
 		memcpy(&command.range.other, pattern, pattern_size);
 		r = queue_push(&device->queue, &command, NULL);
 	}

@@ -31,9 +31,11 @@ int bs_device_open(bs_context *ctx, int die, bs_device **device)
 		free(d);
 		return r;
 	}
+	take_fd(&memory);
 	take_fd(&socket);
 
 	d->die = die;
+	d->recording = HANDLE_NONE;
 	d->arch = d->queue.ring->arch;
 	d->timeout = DEFAULT_TIMEOUT;
 	memcpy(d->name, d->queue.ring->name, sizeof(d->name) - 1);
@@ -113,25 +115,41 @@ int bs_sync(bs_device *device, int timeout_ms)
 int device_create(bs_device *device, enum handle_kind kind, struct ring_command *command,
 		  const void *payload, struct handle **handle)
 {
-	struct error cause;
 	int r = handles_add(&device->handles, kind, handle);
 
 	if (r < 0)
 		return r;
 	command->handle = (*handle)->index;
 	r = queue_call(&device->queue, command, payload);
-	if (r == 0)
-		return 0;
+	return r < 0 ? device_abandon(device, *handle, r) : 0;
+}
 
-	/*
-	 * The object may exist all the same, or come to: the failure can be a timeout, or an
-	 * earlier command's. If the ring is full, it stays until the device is closed.
-	 */
-	cause = *last_error();
+/*
+ * The object may exist all the same, or come to: the failure can be a timeout, or an earlier
+ * command's. If the ring is full, it stays until the device is closed.
+ */
+int device_abandon(bs_device *device, struct handle *handle, int result)
+{
+	struct error cause = *last_error();
+
 	device->queue.timeout = 0;
-	device_destroy(device, *handle);
+	device_destroy(device, handle);
 	*last_error() = cause;
-	return r;
+	return result;
+}
+
+int device_free(bs_device *device, uint64_t id, enum handle_kind kind)
+{
+	struct handle *handle;
+	int r;
+
+	if (!id)
+		return 0;
+	r = device_lock(device);
+	if (r < 0)
+		return r;
+	r = handles_find(&device->handles, id, kind, &handle);
+	return device_unlock(device, r < 0 ? r : device_destroy(device, handle));
 }
 
 int device_destroy(bs_device *device, struct handle *handle)

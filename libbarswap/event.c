@@ -17,16 +17,7 @@ int bs_event_create(bs_device *device, bs_event *event)
 
 int bs_event_free(bs_device *device, bs_event event)
 {
-	struct handle *handle;
-	int r;
-
-	if (!event.id)
-		return 0;
-	r = device_lock(device);
-	if (r < 0)
-		return r;
-	r = handles_find(&device->handles, event.id, HANDLE_EVENT, &handle);
-	return device_unlock(device, r < 0 ? r : device_destroy(device, handle));
+	return device_free(device, event.id, HANDLE_EVENT);
 }
 
 int bs_event_record(bs_device *device, bs_event event)
@@ -37,6 +28,8 @@ int bs_event_record(bs_device *device, bs_event event)
 	if (r < 0)
 		return r;
 	r = handles_find(&device->handles, event.id, HANDLE_EVENT, &handle);
+	if (r == 0)
+		r = replay_refuse_unrecordable(device, "event record");
 	if (r == 0) {
 		struct ring_command command = { .op = RING_RECORD, .handle = handle->index };
 

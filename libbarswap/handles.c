@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <sys/mman.h>
+
 #include "libbarswap/internal.h"
 
 #define INDEX_BITS	20
@@ -9,10 +11,8 @@
 _Static_assert(RING_MAX_HANDLES == 1U << INDEX_BITS, "an id must have room for every index");
 
 static const char *const kind_names[] = {
-	[HANDLE_BUFFER] = "buffer",
-	[HANDLE_MODULE] = "module",
-	[HANDLE_KERNEL] = "kernel",
-	[HANDLE_EVENT] = "event",
+	[HANDLE_BUFFER] = "buffer", [HANDLE_MODULE] = "module",	   [HANDLE_KERNEL] = "kernel",
+	[HANDLE_EVENT] = "event",   [HANDLE_HOST] = "host memory", [HANDLE_REPLAY] = "replay",
 };
 
 void handles_init(struct handles *handles, uint32_t limit)
@@ -26,10 +26,18 @@ void handles_init(struct handles *handles, uint32_t limit)
 	};
 }
 
+static void release(struct handle *handle)
+{
+	free(handle->name);
+	replay_free(handle->replay);
+	if (handle->data)
+		munmap(handle->data, handle->size);
+}
+
 void handles_done(struct handles *handles)
 {
 	for (uint32_t i = 0; i < handles->used; i++)
-		free(handles->table[i].name);
+		release(&handles->table[i]);
 	free(handles->table);
 }
 
@@ -37,7 +45,7 @@ static int add_free_entry(struct handles *handles)
 {
 	if (handles->used == handles->limit)
 		return fail(EDQUOT,
-			    "this device has %u buffers, modules, kernels and events already\n"
+			    "this device has %u buffers, kernels and other objects already\n"
 			    "Free some, or raise MaxHandles= in barswapd.conf.",
 			    handles->limit);
 
@@ -90,7 +98,8 @@ int handles_find(struct handles *handles, uint64_t id, enum handle_kind kind,
 
 void handles_remove(struct handles *handles, struct handle *handle)
 {
-	free(handle->name);
+	release(handle);
+	handles->removals++;
 	*handle = (struct handle){
 		.index = handle->index,
 		.generation = (handle->generation + 1) & MASK(GENERATION_BITS),

@@ -15,19 +15,24 @@ enum handle_kind {
 	HANDLE_MODULE,
 	HANDLE_KERNEL,
 	HANDLE_EVENT,
+	HANDLE_HOST,
+	HANDLE_REPLAY,
 };
 
 struct handle {
 	enum handle_kind kind;
 	uint32_t index, generation;
 	uint32_t next;		/* the free list; or a module's first kernel, and that one's next */
-	uint64_t address, size; /* of a buffer */
-	char *name;		/* of a kernel */
+	uint64_t address, size; /* of a buffer; the size of host memory too */
+	void *data;		/* of host memory */
+	struct replay *replay;
+	char *name; /* of a kernel */
 };
 
 struct handles {
 	struct handle *table;
 	uint32_t tag, used, room, limit, first_free;
+	uint64_t removals;
 };
 
 void handles_init(struct handles *handles, uint32_t limit);

@@ -23,6 +23,7 @@ struct bs_device {
 	pthread_mutex_t lock;
 	struct queue queue;
 	struct handles handles;
+	uint32_t recording; /* the replay that launches go into, or HANDLE_NONE */
 };
 
 /* Asks the daemon for a worker. Returns the die, and the two descriptors of a queue. */
@@ -42,6 +43,32 @@ int device_create(bs_device *device, enum handle_kind kind, struct ring_command 
 /* Queues the end of an object, and retires its handle. */
 int device_destroy(bs_device *device, struct handle *handle);
 
+/* The same for an object that a call has failed to finish. Returns "result", with its error. */
+int device_abandon(bs_device *device, struct handle *handle, int result);
+
+/* All of a bs_*_free(), locking included. */
+int device_free(bs_device *device, uint64_t id, enum handle_kind kind);
+
+/* Runs a command that gives a buffer. It locks the device. */
+int buffer_create(bs_device *device, struct ring_command *command, const void *payload,
+		  bs_buffer *buffer);
+
+/* Finds a buffer, and refuses a view of part of one. */
+int buffer_resolve_whole(bs_device *device, bs_buffer buffer, const char *what,
+			 struct handle **handle);
+
+/* Starts a copy or a fill of part of a buffer. */
+int buffer_command(bs_device *device, enum ring_op op, bs_buffer buffer, uint64_t offset,
+		   uint64_t size, const char *what, struct ring_command *command);
+
 /* Finds a buffer, and checks that "size" bytes at "offset" lie inside the view. */
 int buffer_resolve(bs_device *device, bs_buffer buffer, uint64_t offset, uint64_t size,
 		   const char *what, struct handle **handle);
+
+/* Lays arguments out as a C struct would be. Returns its size, less the padding at its end. */
+int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned char *block);
+
+int replay_record(bs_device *device, struct ring_command *command, const void *block,
+		  bs_kernel kernel, const bs_arg *args, size_t n_args);
+int replay_refuse_unrecordable(const bs_device *device, const char *what);
+void replay_free(struct replay *replay);

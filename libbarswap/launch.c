@@ -32,10 +32,12 @@ static int argument_bytes(bs_device *device, const bs_arg *arg, uint64_t *addres
 	return r;
 }
 
-/* Lays the arguments out as a C struct would be. Returns its size, less the padding at its end. */
-static int pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned char *block)
+int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned char *block)
 {
 	size_t used = 0;
+
+	if (n_args && !args)
+		return fail(EINVAL, "the arguments are NULL");
 
 	for (size_t i = 0; i < n_args; i++) {
 		const void *bytes = NULL;
@@ -68,15 +70,15 @@ static int launch(bs_device *device, bs_kernel kernel, struct ring_command *comm
 		return r;
 	if (!command->launch.grid[0] || !command->launch.block[0])
 		r = fail(EINVAL, "the grid and the block need an x of at least 1");
-	else if (n_args && !args)
-		r = fail(EINVAL, "the arguments are NULL");
 	else
-		r = pack(device, args, n_args, block);
+		r = launch_pack(device, args, n_args, block);
 	if (r < 0)
 		return fail(r, "launch of %s: %s", handle->name, last_error()->text);
 
 	command->handle = handle->index;
 	command->payload = r;
+	if (device->recording != HANDLE_NONE)
+		return replay_record(device, command, block, kernel, args, n_args);
 	return queue_push(&device->queue, command, block);
 }
 

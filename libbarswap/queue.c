@@ -14,7 +14,7 @@ int queue_init(struct queue *queue, int die, int memory, int socket)
 
 	if (fstat(memory, &st) < 0 || pread(memory, &version, sizeof(version), 0) < 0)
 		return fail(errno, "cannot read the worker's memory: %m");
-	if (st.st_size != sizeof(*ring) || version != RING_VERSION)
+	if (st.st_size != RING_FILE_BYTES || version != RING_VERSION)
 		return fail(EPROTO, "barswapd and libbarswap are from different releases\n"
 				    "Restart barswapd, and then this program.");
 
@@ -22,13 +22,15 @@ int queue_init(struct queue *queue, int die, int memory, int socket)
 	if (ring == MAP_FAILED)
 		return fail(errno, "cannot map the worker's memory: %m");
 
-	*queue = (struct queue){ .ring = ring, .socket = socket, .die = die };
+	*queue = (struct queue){ .ring = ring, .memory = memory, .socket = socket, .die = die };
+	spinner_init(&queue->spinner);
 	return 0;
 }
 
 void queue_done(struct queue *queue)
 {
 	munmap(queue->ring, sizeof(*queue->ring));
+	closep(&queue->memory);
 	closep(&queue->socket);
 }
 
@@ -44,15 +46,13 @@ static int check_alive(const struct queue *queue)
 	return 0;
 }
 
-static bool spin_until(_Atomic uint64_t *counter, uint64_t target, usec_t span)
+static bool spin_until(struct queue *queue, _Atomic uint64_t *counter, uint64_t target)
 {
-	usec_t deadline = deadline_in(span);
-
-	while (ring_observe(counter) < target) {
-		if (now() >= deadline)
+	spinner_start(&queue->spinner);
+	while (ring_observe(counter) < target)
+		if (!spinner_spin(&queue->spinner))
 			return false;
-		ring_relax();
-	}
+	spinner_done(&queue->spinner);
 	return true;
 }
 
@@ -67,7 +67,7 @@ static int wait_until(struct queue *queue, _Atomic uint64_t *counter, uint64_t t
 		return 0;
 	stalls = ring_observe(&ring->stalls);
 	deadline = deadline_in(queue->timeout);
-	if (spin_until(counter, target, MIN(queue->timeout, RING_SPIN_USEC)))
+	if (queue->timeout && spin_until(queue, counter, target))
 		return 0;
 
 	for (;;) {

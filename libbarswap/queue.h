@@ -3,10 +3,12 @@
 #pragma once
 
 #include "common/ring.h"
+#include "common/spin.h"
 
 struct queue {
 	struct ring *ring;
-	int socket, die;
+	int memory, socket, die;
+	struct spinner spinner;
 	usec_t timeout; /* for each wait of the current call */
 	bool worker_gone;
 
@@ -19,7 +21,7 @@ struct queue {
 	uint64_t segment_last_command[RING_SEGMENTS];
 };
 
-/* Takes over the socket if it succeeds. */
+/* Takes over both descriptors if it succeeds. */
 int queue_init(struct queue *queue, int die, int memory, int socket);
 void queue_done(struct queue *queue);
 

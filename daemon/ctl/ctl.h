@@ -70,6 +70,7 @@ int command_status(int argc, char **argv);
 int command_monitor(int argc, char **argv);
 int command_acquire(int argc, char **argv);
 int command_release(int argc, char **argv);
+int command_drop(int argc, char **argv);
 int command_sleep(int argc, char **argv);
 int command_reset(int argc, char **argv);
 int command_up(int argc, char **argv);

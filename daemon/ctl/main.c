@@ -16,6 +16,8 @@ static const struct command {
 	  command_release },
 	{ "run", "[--normal-exit] N[,N...]|all -- COMMAND",
 	  "Run a CUDA program on these dies alone", command_run },
+	{ "drop", "[--any-user] NAME|--all [N]", "Free your kept buffers, on every die or on die N",
+	  command_drop },
 	{ "sleep", "N", "Stop die N, and park it", command_sleep },
 	{ "reset", "[N]", "Reset and revive die N, or every failed die", command_reset },
 	{ "up", "", "Wake, and keep awake, every die that can have BARs of its own", command_up },

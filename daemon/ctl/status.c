@@ -162,6 +162,18 @@ static const char *describe_slot(json_object *die)
 	return flag_of(die, "mapped") ? "mapped" : "-";
 }
 
+static void print_kept(json_object *die)
+{
+	for (size_t i = 0; i < json_object_array_length(member(die, "kept")); i++) {
+		json_object *kept = json_object_array_get_idx(member(die, "kept"), i);
+
+		printf("die %s %s '%s' of user %s, %.1f MiB%s%s\n", text_of(die, "die"),
+		       flag_of(kept, "lost") ? "has lost" : "keeps", text_of(kept, "name"),
+		       text_of(kept, "uid"), json_object_get_double(member(kept, "size")) / MIB,
+		       flag_of(kept, "lost") ? ": " : "", text_of(kept, "reason"));
+	}
+}
+
 static void print_notes(json_object *status)
 {
 	char text[1024];
@@ -174,6 +186,7 @@ static void print_notes(json_object *status)
 			       strcmp(text_of(die, "state"), "failed") == 0 ? "has failed" :
 									      "has no place",
 			       text_of(die, "reason"));
+		print_kept(die);
 		if (json_object_array_length(member(die, "waiting")))
 			printf("die %u is waited for by %s\n", i,
 			       list_processes(text, sizeof(text), member(die, "waiting")));

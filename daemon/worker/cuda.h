@@ -17,6 +17,15 @@ typedef struct cu_stream *cu_stream;
 typedef struct cu_module *cu_module;
 typedef struct cu_function *cu_function;
 typedef struct cu_event *cu_event;
+typedef struct cu_graph *cu_graph;
+typedef struct cu_graph_exec *cu_graph_exec;
+typedef struct cu_node *cu_node;
+
+struct cu_kernel_node {
+	cu_function function;
+	unsigned int grid[3], block[3], shared;
+	void **parameters, **extra;
+};
 
 enum {
 	CU_OK = 0,
@@ -35,8 +44,12 @@ enum {
 #define CU_STREAM_NON_BLOCKING	0x01
 #define CU_JIT_ERROR_LOG	5
 #define CU_JIT_ERROR_LOG_SIZE	6
-#define CU_EXTRA_ARGUMENTS	((void *)1)
-#define CU_EXTRA_ARGUMENTS_SIZE ((void *)2)
+
+/* The "extra" of a launch whose arguments are one block. */
+#define CU_PACKED_ARGUMENTS(block, size)                                                           \
+	{                                                                                          \
+		(void *)1, block, (void *)2, size, NULL                                            \
+	}
 
 /* X(the member of struct cuda, the exported name, the parameters) */
 #define CUDA_FUNCTIONS(X)                                                                          \
@@ -71,6 +84,16 @@ enum {
 	X(module_function, cuModuleGetFunction, cu_function *, cu_module, const char *)            \
 	X(launch, cuLaunchKernel, cu_function, unsigned int, unsigned int, unsigned int,           \
 	  unsigned int, unsigned int, unsigned int, unsigned int, cu_stream, void **, void **)     \
+	X(graph_create, cuGraphCreate, cu_graph *, unsigned int)                                   \
+	X(graph_destroy, cuGraphDestroy, cu_graph)                                                 \
+	X(graph_add_kernel, cuGraphAddKernelNode, cu_node *, cu_graph, const cu_node *, size_t,    \
+	  const struct cu_kernel_node *)                                                           \
+	X(graph_instantiate, cuGraphInstantiate_v2, cu_graph_exec *, cu_graph, cu_node *, char *,  \
+	  size_t)                                                                                  \
+	X(graph_set_kernel, cuGraphExecKernelNodeSetParams, cu_graph_exec, cu_node,                \
+	  const struct cu_kernel_node *)                                                           \
+	X(graph_launch, cuGraphLaunch, cu_graph_exec, cu_stream)                                   \
+	X(graph_exec_destroy, cuGraphExecDestroy, cu_graph_exec)                                   \
 	X(event_create, cuEventCreate, cu_event *, unsigned int)                                   \
 	X(event_destroy, cuEventDestroy_v2, cu_event)                                              \
 	X(event_record, cuEventRecord, cu_event, cu_stream)                                        \

@@ -10,14 +10,36 @@ void worker_tell(enum control_type type)
 	control_send(CONTROL_FD, &(struct control){ .type = type }, NULL);
 }
 
+static void receive(struct worker *worker, struct control *message)
+{
+	if (control_receive(CONTROL_FD, message, NULL) <= 0) {
+		error_format(&message->error, EPIPE,
+			     "barswapd has gone, and this device's memory with it");
+		worker_end(worker, &message->error);
+	}
+	if (message->type == CONTROL_STOP)
+		worker_end(worker, message->error.code ? &message->error : NULL);
+	if (message->type == CONTROL_DROP)
+		kept_drop(worker, message->memory.name);
+}
+
 void worker_obey(struct worker *worker)
 {
 	struct control message;
 
-	if (control_receive(CONTROL_FD, &message, NULL) <= 0)
-		error_format(&message.error, EPIPE,
-			     "barswapd has gone, and this device's memory with it");
-	worker_end(worker, message.error.code ? &message.error : NULL);
+	receive(worker, &message);
+}
+
+int worker_ask(struct worker *worker, const struct control *question, struct error *error)
+{
+	struct control answer;
+
+	turn_leave(worker);
+	control_send(CONTROL_FD, question, NULL);
+	do
+		receive(worker, &answer);
+	while (answer.type != CONTROL_DONE);
+	return answer.error.code ? error_import(error, &answer.error) : 0;
 }
 
 void worker_end(struct worker *worker, const struct error *why)
@@ -121,8 +143,8 @@ static int start(struct worker *worker, struct error *error)
 {
 	int r = worker->setup.swapped ? open_slot(worker, error) : 0;
 
-	/* One user's compiled code must not reach another through a shared cache. */
-	setenv("CUDA_CACHE_DISABLE", "1", 1);
+	spinner_init(&worker->client_spinner);
+	spinner_init(&worker->gpu_spinner);
 	/* The default of 50 us would be most of a short nap. */
 	prctl(PR_SET_TIMERSLACK, 1000);
 

@@ -1,29 +1,34 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <sys/mman.h>
+
 #include "daemon/worker/worker.h"
 
-struct object *object_find(struct worker *worker, uint32_t index, enum object_kind kind,
-			   struct error *error)
+void host_unmap(struct worker *worker, const struct object *object)
 {
-	if (index < worker->objects_used && worker->objects[index].kind == kind)
-		return &worker->objects[index];
-	error_format(error, EBADF, "handle %u is freed, or of another kind", index);
-	return NULL;
+	if (object->host.data != MAP_FAILED)
+		munmap(object->host.data, object->host.size);
+	fallocate(worker->session.memory, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+		  object->host.offset, object->host.size);
+	control_send(CONTROL_FD,
+		     &(struct control){ .type = CONTROL_REFUND, .memory.size = object->host.size },
+		     NULL);
 }
 
-struct object *object_prepare(struct worker *worker, uint32_t index, struct error *error)
+static cu_result unload(struct worker *worker, struct object *module)
 {
-	if (index >= worker->setup.max_handles || worker->objects[index].kind != OBJECT_NONE) {
-		error_format(error, EBADF, "handle %u is in use, or out of range", index);
-		return NULL;
+	for (struct object *k = module->module.kernels; k; k = k->kernel.next) {
+		k->kind = OBJECT_NONE;
+		free(k->kernel.name);
 	}
-	worker->objects_used = MAX(worker->objects_used, index + 1);
-	worker->objects[index] = (struct object){ .kind = OBJECT_NONE };
-	return &worker->objects[index];
+	replays_check_kernels(worker);
+	return cuda.module_unload(module->module.handle);
 }
 
-cu_result object_destroy(struct object *object)
+cu_result object_destroy(struct worker *worker, struct object *object)
 {
 	enum object_kind kind = object->kind;
+	cu_result result;
 
 	/* A kernel lasts as long as its module. */
 	if (kind == OBJECT_KERNEL)
@@ -32,44 +37,79 @@ cu_result object_destroy(struct object *object)
 
 	switch (kind) {
 	case OBJECT_BUFFER:
-		return cuda.free(object->buffer.address);
+		if (!object->buffer.kept)
+			return cuda.free(object->buffer.address);
+		object->buffer.kept->open = false;
+		return CU_OK;
+	case OBJECT_HOST:
+		result = cuda.host_unregister(object->host.data);
+		host_unmap(worker, object);
+		return result;
 	case OBJECT_EVENT:
 		return cuda.event_destroy(object->event);
+	case OBJECT_REPLAY:
+		return replay_destroy(worker, object->replay);
 	case OBJECT_MODULE:
-		for (struct object *k = object->module.kernels; k; k = k->kernel.next) {
-			k->kind = OBJECT_NONE;
-			free(k->kernel.name);
-		}
-		return cuda.module_unload(object->module.handle);
+		return unload(worker, object);
 	default:
 		return CU_OK;
 	}
 }
 
-void objects_clear(struct worker *worker)
+static void finish_step(struct worker *worker, cu_result result, bool on_gpu)
 {
-	struct object *end = worker->objects + worker->objects_used;
-	cu_result result = CU_OK;
 	struct error error;
 
-	/* All the fills come first, so that the GPU is waited for once. */
-	for (struct object *object = worker->objects; object < end && !result; object++) {
-		if (object->kind != OBJECT_BUFFER)
-			continue;
-		turn_enter(worker, TURN_QUEUE);
-		result = cuda.fill8(object->buffer.address, 0, object->buffer.size, worker->stream);
-		turn_spend(worker, true);
-	}
-	for (struct object *object = worker->objects; object < end && !result; object++) {
-		if (object->kind == OBJECT_NONE)
-			continue;
-		turn_enter(worker, TURN_IDLE);
-		result = object_destroy(object);
-		turn_spend(worker, false);
-	}
-	if (result) {
+	if (result != CU_OK) {
 		cuda_error(&error, EIO, result, "cannot free what a client left");
 		worker_end(worker, &error);
 	}
+	turn_spend(worker, on_gpu);
+}
+
+static void zero(struct worker *worker, cu_address address, uint64_t size)
+{
+	turn_enter(worker, TURN_QUEUE);
+	finish_step(worker, cuda.fill8(address, 0, size, worker->stream), true);
+}
+
+static void destroy_all(struct worker *worker, bool modules)
+{
+	for (uint32_t i = 0; i < worker->objects_used; i++) {
+		struct object *object = &worker->objects[i];
+
+		if (object->kind == OBJECT_NONE || (object->kind == OBJECT_MODULE) != modules)
+			continue;
+		turn_enter(worker, TURN_IDLE);
+		finish_step(worker, object_destroy(worker, object), false);
+	}
+}
+
+void objects_clear(struct worker *worker)
+{
+	struct kept_buffer *kept, *next;
+
+	/* All the fills come first, so that the GPU is waited for once. */
+	for (struct object *o = worker->objects; o < worker->objects + worker->objects_used; o++)
+		if (o->kind == OBJECT_BUFFER && !o->buffer.kept)
+			zero(worker, o->buffer.address, o->buffer.size);
+	LIST_FOREACH(kept, &worker->kept, link) {
+		kept->zeroed = kept->dropped;
+		if (kept->zeroed)
+			zero(worker, kept->address, kept->size);
+	}
+
+	/* Modules go last, since replays refer to them. */
+	destroy_all(worker, false);
+	destroy_all(worker, true);
 	worker->objects_used = 0;
+
+	for (kept = LIST_FIRST(&worker->kept); kept; kept = next) {
+		next = LIST_NEXT(kept, link);
+		if (!kept->zeroed)
+			continue;
+		turn_enter(worker, TURN_IDLE);
+		finish_step(worker, cuda.free(kept->address), false);
+		kept_forget(kept);
+	}
 }

@@ -10,6 +10,10 @@
 #include "daemon/nodes.h"
 #include "daemon/worker/worker.h"
 
+/* The driver keeps compiled PTX here, which spares a warm worker's next client the compiler. */
+#define CACHE_PATH  "/dev/cuda-cache"
+#define CACHE_BYTES "4194304"
+
 static const char *const shared_nodes[] = {
 	"/dev/null",	  "/dev/zero",	     "/dev/random",	      "/dev/urandom",
 	"/dev/nvidiactl", "/dev/nvidia-uvm", "/dev/nvidia-uvm-tools",
@@ -28,7 +32,8 @@ static int make_private_dev(const struct setup *setup)
 	}
 
 	if (unshare(CLONE_NEWNS) < 0 || mount(NULL, "/", NULL, MS_REC | MS_SLAVE, NULL) < 0 ||
-	    mount("barswap", "/dev", "tmpfs", MS_NOSUID | MS_NOEXEC, "mode=755,size=64k") < 0)
+	    mount("barswap", "/dev", "tmpfs", MS_NOSUID | MS_NOEXEC, "mode=755,size=" CACHE_BYTES) <
+		    0)
 		return -errno;
 
 	for (size_t i = 0; i < ARRAY_SIZE(shared_nodes) && r == 0; i++)
@@ -36,6 +41,9 @@ static int make_private_dev(const struct setup *setup)
 			r = node_create(shared_nodes[i], numbers[i], setup->gid);
 	if (r == 0)
 		r = node_show(setup->minor, setup->gid);
+	if (r == 0 &&
+	    (mkdir(CACHE_PATH, 0700) < 0 || chown(CACHE_PATH, setup->uid, setup->gid) < 0))
+		r = -errno;
 	if (r < 0)
 		umount2("/dev", MNT_DETACH);
 	return r;
@@ -52,6 +60,10 @@ int sandbox_enter(const struct setup *setup, struct error *error)
 		 */
 		if (r < 0 && setup->has_module)
 			return error_set(error, r, "cannot give the worker its own /dev: %m");
+		/* One user's compiled code must not reach another through a shared cache. */
+		setenv("CUDA_CACHE_DISABLE", r < 0 ? "1" : "0", 1);
+		setenv("CUDA_CACHE_PATH", CACHE_PATH, 1);
+		setenv("CUDA_CACHE_MAXSIZE", CACHE_BYTES, 1);
 		if (setgroups(0, NULL) < 0 || setresgid(setup->gid, setup->gid, setup->gid) < 0 ||
 		    setresuid(setup->uid, setup->uid, setup->uid) < 0)
 			return error_set(error, errno, "cannot become user %u: %m", setup->uid);

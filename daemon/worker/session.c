@@ -11,7 +11,7 @@ static int make_ring(struct worker *worker, struct error *error)
 	struct ring *ring;
 	cu_result result;
 
-	if (memory < 0 || ftruncate(memory, sizeof(*ring)) < 0 ||
+	if (memory < 0 || ftruncate(memory, RING_FILE_BYTES) < 0 ||
 	    fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) < 0)
 		return error_set(error, errno, "cannot create shared memory: %m");
 	ring = mmap(NULL, sizeof(*ring), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE, memory,
@@ -36,8 +36,7 @@ static int make_ring(struct worker *worker, struct error *error)
 
 int session_open(struct worker *worker, struct error *error)
 {
-	CLEANUP(closep) int memory = make_ring(worker, error);
-	int ends[2], r;
+	int memory = make_ring(worker, error), ends[2], r;
 
 	if (memory < 0)
 		return memory;
@@ -45,6 +44,8 @@ int session_open(struct worker *worker, struct error *error)
 		return error_set(error, errno, "cannot create a socket: %m");
 
 	worker->session.socket = ends[1];
+	worker->session.memory = memory;
+	worker->session.file_used = sizeof(struct ring);
 	worker->session.first = worker->submitted;
 	r = control_send(CONTROL_FD, &(struct control){ .type = CONTROL_READY },
 			 (int[READY_FDS]){ memory, ends[0], ends[1] });
@@ -91,6 +92,7 @@ static void session_close(struct worker *worker)
 	}
 
 	munmap(session->ring, sizeof(*session->ring));
+	close(session->memory);
 	free(session->image);
 	*session = (struct session){ .socket = -1 };
 }

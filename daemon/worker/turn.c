@@ -2,6 +2,7 @@
 /*
  * A worker holds the lease only to submit. It ends each turn with a fence, by which the
  * GPU writes a number to pinned host memory, and watches that word with no lease at all.
+ * Without the module there is no lease, and it saves that write by asking the driver instead.
  */
 #include "common/lease.h"
 #include "daemon/worker/worker.h"
@@ -9,6 +10,8 @@
 #define NAP_MIN		 (MSEC / 50)
 #define NAP_MAX		 (10 * MSEC)
 #define CONTROL_INTERVAL (10 * MSEC)
+
+#define NEXT_COMMAND UINT64_MAX
 
 static bool has_client(const struct worker *worker)
 {
@@ -66,13 +69,13 @@ static void begin_turn(struct worker *worker)
 
 void turn_leave(struct worker *worker)
 {
-	if (!worker->in_turn)
-		return;
 	watch_call(worker, false);
-	turn_fence(worker);
-	worker->in_turn = false;
-	if (worker->slot >= 0)
+	/* Outside a turn the GPU has been given nothing new, so this calls no driver. */
+	if (worker->setup.has_module || worker->done >= worker->last_on_gpu)
+		turn_fence(worker);
+	if (worker->in_turn && worker->slot >= 0)
 		lease_give(worker->slot, worker->setup.die, 0);
+	worker->in_turn = false;
 }
 
 /* Sleeps until the deadline or a wake-up. -ECONNRESET if the client has gone. */
@@ -104,47 +107,69 @@ static bool command_waits(const struct worker *worker)
 	return ring_observe(&worker->session.ring->head) != worker->session.tail;
 }
 
-/* Waits until command "number" is done, or with "for_command" until the client sends one. */
-static int await(struct worker *worker, uint64_t number, bool for_command)
+static bool progress(struct worker *worker)
 {
-	struct watch watch = { 0 };
+	if (turn_collect(worker))
+		return true;
+	if (worker->fenced == worker->submitted || cuda.stream_query(worker->stream) != CU_OK)
+		return false;
+	worker->fenced = worker->submitted;
+	set_done(worker, worker->submitted);
+	return true;
+}
 
-	turn_leave(worker);
-	watch_reset(&watch);
-	for (;;) {
+static bool is_over(const struct worker *worker, uint64_t number)
+{
+	return number == NEXT_COMMAND ? command_waits(worker) : worker->done >= number;
+}
+
+/* Waits until command "number" is done, or the GPU has made progress, or NEXT_COMMAND comes. */
+static int await_once(struct worker *worker, uint64_t number)
+{
+	bool busy = worker->done < worker->submitted;
+	struct spinner *spinner = busy ? &worker->gpu_spinner : &worker->client_spinner;
+	struct watch watch;
+	int r = 0;
+
+	spinner_start(spinner);
+	watch_start(&watch);
+	while (r == 0 && !is_over(worker, number) && !progress(worker)) {
 		usec_t time, deadline = NEVER;
-		int r;
 
-		if (turn_collect(worker))
-			watch_reset(&watch);
-		if (for_command ? command_waits(worker) : worker->done >= number)
-			return 0;
-
-		time = now();
-		if (time - watch.since < RING_SPIN_USEC) {
-			ring_relax();
+		if (spinner_spin(spinner))
 			continue;
-		}
 
 		/* Nothing signals the word, so nap for a sixteenth of the wait so far. */
-		if (worker->done < worker->fenced) {
+		if (busy) {
+			time = now();
 			watch_investigate(worker, &watch, time);
 			deadline = time + MIN(MAX((time - watch.since) / 16, NAP_MIN), NAP_MAX);
 		}
-		if (for_command) {
+		if (number == NEXT_COMMAND) {
 			ring_announce_sleep(&worker->session.ring->worker_sleeps);
 			if (command_waits(worker))
-				return 0;
+				break;
 		}
 		r = listen_until(worker, deadline);
-		if (r < 0)
-			return r;
 	}
+	spinner_done(spinner);
+	watch_stop(&watch);
+	return r;
+}
+
+static int await(struct worker *worker, uint64_t number)
+{
+	int r = 0;
+
+	turn_leave(worker);
+	while (r == 0 && !is_over(worker, number))
+		r = await_once(worker, number);
+	return r;
 }
 
 int turn_await_command(struct worker *worker)
 {
-	return await(worker, 0, true);
+	return await(worker, NEXT_COMMAND);
 }
 
 /* Tells the client each time that a wait runs out, and waits on: its commands stay queued. */
@@ -179,10 +204,11 @@ int turn_enter(struct worker *worker, enum turn_need need)
 	int r = 0;
 
 	turn_collect(worker);
-	if (need == TURN_IDLE && worker->done < worker->last_on_gpu)
-		r = await(worker, worker->submitted, false);
+	if (worker->done < worker->last_on_gpu &&
+	    (need == TURN_IDLE || (need == TURN_SHALLOW && worker->slot >= 0)))
+		r = await(worker, worker->submitted);
 	else if (worker->submitted - worker->done >= MAX_IN_FLIGHT - 1)
-		r = await(worker, worker->submitted - MAX_IN_FLIGHT / 2, false);
+		r = await(worker, worker->submitted - MAX_IN_FLIGHT / 2);
 	if (r < 0)
 		return r;
 

@@ -62,18 +62,28 @@ void watch_before_launch(struct worker *worker)
 		    worker->stream);
 }
 
+void watch_launched(struct worker *worker, const char *name)
+{
+	worker->last_launch = worker->submitted + 1;
+	worker->launched[worker->last_launch % MAX_IN_FLIGHT] = name;
+}
+
 static bool kernel_may_be_running(const struct worker *worker)
 {
 	return worker->last_launch > worker->done &&
 	       ring_observe(&worker->words->begun) == worker->marked;
 }
 
-void watch_reset(struct watch *watch)
+void watch_stop(const struct watch *watch)
+{
+	if (watch->reported)
+		worker_tell(CONTROL_BRISK);
+}
+
+void watch_start(struct watch *watch)
 {
 	usec_t time = now();
 
-	if (watch->reported)
-		worker_tell(CONTROL_BRISK);
 	*watch = (struct watch){ time, time + QUERY_INTERVAL, time + QUERY_SWAP_FIRST, false };
 }
 
@@ -120,21 +130,31 @@ static void on_alarm(int number)
 	errno = saved;
 }
 
+static void set_alarm(usec_t limit)
+{
+	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
+		  NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { limit / SEC, limit % SEC } },
+		  NULL);
+}
+
 void watch_call(struct worker *worker, bool begins)
 {
-	usec_t limit = begins ? worker->setup.answer_timeout : 0;
+	usec_t limit = worker->setup.answer_timeout;
 
 	if (!worker->setup.has_module || limit == NEVER || begins == worker->call_watched)
 		return;
-	if (begins)
-		sigaction(SIGALRM,
-			  &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
-			  NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { limit / SEC, limit % SEC } },
-		  NULL);
+	set_alarm(begins ? limit : 0);
 	worker->call_watched = begins;
 
 	if (call_overdue)
 		worker_tell(CONTROL_BRISK);
 	call_overdue = false;
+}
+
+void watch_slow_call(struct worker *worker)
+{
+	if (worker->call_watched)
+		set_alarm(MAX(worker->setup.answer_timeout, SLOW_STEP_LIMIT));
+	worker_tell(CONTROL_SLOW);
 }

@@ -5,15 +5,17 @@
  *   main.c      start-up, the loop over clients, and the one way to end
  *   sandbox.c   giving up privileges, and the other dies
  *   session.c   one client's ring
- *   commands.c  checking and running a command
- *   objects.c   the client's buffers, modules, kernels and events
+ *   commands.c  running a command; call.h lists the files that it calls
+ *   objects.c   the end of what a client has made
  *   turn.c      holding the lease, and waiting without it
  *   watch.c     telling a long kernel from a fault, and from a die that is silent
  *   probe.c     listing the driver's GPUs, where there is no bar_swap.ko
  */
 #pragma once
 
-#include "common/ring.h"
+#include <sys/queue.h>
+
+#include "common/spin.h"
 #include "daemon/control.h"
 #include "daemon/worker/cuda.h"
 
@@ -26,6 +28,16 @@ enum object_kind {
 	OBJECT_MODULE,
 	OBJECT_KERNEL,
 	OBJECT_EVENT,
+	OBJECT_HOST,
+	OBJECT_REPLAY,
+};
+
+struct kept_buffer {
+	LIST_ENTRY(kept_buffer) link;
+	cu_address address;
+	uint64_t size;
+	bool open, dropped, zeroed;
+	char name[RING_NAME_SIZE];
 };
 
 struct object {
@@ -34,7 +46,12 @@ struct object {
 		struct {
 			cu_address address;
 			uint64_t size;
+			struct kept_buffer *kept;
 		} buffer;
+		struct {
+			void *data;
+			uint64_t offset, size;
+		} host;
 		struct {
 			cu_module handle;
 			struct object *kernels;
@@ -45,13 +62,15 @@ struct object {
 			struct object *next;
 		} kernel;
 		cu_event event;
+		struct replay *replay;
 	};
 };
 
 struct session {
 	struct ring *ring; /* NULL between clients */
 	int socket;	   /* -1 once the client has gone */
-	uint64_t tail;
+	int memory;	   /* the ring's file */
+	uint64_t file_used, tail;
 	uint64_t first; /* the worker's count of commands when the client came */
 	char *image;
 	uint64_t image_size;
@@ -72,6 +91,8 @@ struct worker {
 	struct session session;
 	struct object *objects; /* setup.max_handles of them */
 	uint32_t objects_used;	/* none at or above this index */
+	uint32_t replay_steps;
+	LIST_HEAD(, kept_buffer) kept;
 
 	/* The lease. "slot" and "status" exist only for a swapped die. */
 	int slot;
@@ -89,6 +110,7 @@ struct worker {
 	uint32_t marked; /* what words->begun will say */
 	bool call_watched;
 	usec_t control_checked;
+	struct spinner client_spinner, gpu_spinner;
 };
 
 /* Tells the client why, if there is one, and ends the process under the lease. */
@@ -97,8 +119,11 @@ _Noreturn void worker_end(struct worker *worker, const struct error *why);
 /* Sends the daemon a message with no content. */
 void worker_tell(enum control_type type);
 
-/* Ends the worker if the daemon has asked for that, or has gone. Call it when readable. */
+/* Reads the daemon's next message, which may end the worker. */
 void worker_obey(struct worker *worker);
+
+/* Leaves the turn, which must be an idle one, and waits for the daemon's answer. */
+int worker_ask(struct worker *worker, const struct control *question, struct error *error);
 
 int sandbox_enter(const struct setup *setup, struct error *error);
 _Noreturn void probe_main(void);
@@ -118,22 +143,26 @@ int session_fetch(struct session *session, struct ring_command *command, void *p
 /* Runs a command in a turn, and reports its outcome in the ring. Fails as turn_enter() does. */
 int command_run(struct worker *worker, const struct ring_command *command, void *payload);
 
-/* NULL, with the error set, unless the index holds an object of that kind. */
-struct object *object_find(struct worker *worker, uint32_t index, enum object_kind kind,
-			   struct error *error);
-
-/* An empty place for a new object, which exists once its kind is set. */
-struct object *object_prepare(struct worker *worker, uint32_t index, struct error *error);
-
 /* Needs a turn in which the GPU is idle. */
-cu_result object_destroy(struct object *object);
+cu_result object_destroy(struct worker *worker, struct object *object);
 
-/* Zeroes and frees every object. */
+/* Zeroes and frees all but the kept buffers. */
 void objects_clear(struct worker *worker);
 
+void host_unmap(struct worker *worker, const struct object *object);
+
+void kept_drop(struct worker *worker, const char *name);
+void kept_forget(struct kept_buffer *kept);
+
+cu_result replay_destroy(struct worker *worker, struct replay *replay);
+
+/* Spoils each replay that has a kernel which no longer exists. */
+void replays_check_kernels(struct worker *worker);
+
 enum turn_need {
-	TURN_QUEUE, /* the call queues work, or needs nothing of the GPU */
-	TURN_IDLE,  /* the call would block until the GPU is idle */
+	TURN_QUEUE,   /* the call queues work, or needs nothing of the GPU */
+	TURN_SHALLOW, /* it may block behind other work, which matters only under a lease */
+	TURN_IDLE,    /* the call would block until the GPU is idle */
 };
 
 /*
@@ -165,13 +194,18 @@ struct watch {
 	bool reported;
 };
 
-void watch_reset(struct watch *watch);
+void watch_start(struct watch *watch);
+void watch_stop(const struct watch *watch);
 void watch_investigate(struct worker *worker, struct watch *watch, usec_t time);
 
 /* These need a turn. No context recovers from a fault, so one ends the worker. */
 void watch_before_launch(struct worker *worker);
+void watch_launched(struct worker *worker, const char *name);
 void watch_check_context(struct worker *worker);
 _Noreturn void watch_report_fault(struct worker *worker, cu_result result);
 
 /* Brackets a call in which the driver itself waits for the die. */
 void watch_call(struct worker *worker, bool begins);
+
+/* Announces that the call may take long. CONTROL_BRISK ends that. */
+void watch_slow_call(struct worker *worker);

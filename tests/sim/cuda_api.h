@@ -44,6 +44,14 @@ typedef struct module *CUmodule;
 typedef struct function *CUfunction;
 typedef struct stream *CUstream;
 typedef struct event *CUevent;
+typedef struct graph *CUgraph, *CUgraphExec;
+typedef struct node *CUgraphNode;
+
+typedef struct {
+	CUfunction func;
+	unsigned int grid[3], block[3], shared_bytes;
+	void **params, **extra;
+} CUDA_KERNEL_NODE_PARAMS;
 
 typedef enum {
 	CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK = 1,
@@ -152,6 +160,16 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned int n_
 CUresult cuModuleUnload(CUmodule module);
 CUresult cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name);
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function);
+CUresult cuGraphCreate(CUgraph *graph, unsigned int flags);
+CUresult cuGraphAddKernelNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+			      size_t n_after, const CUDA_KERNEL_NODE_PARAMS *params);
+CUresult cuGraphInstantiate_v2(CUgraphExec *exec, CUgraph graph, CUgraphNode *bad_node, char *log,
+			       size_t log_size);
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec exec, CUgraphNode origin,
+					const CUDA_KERNEL_NODE_PARAMS *params);
+CUresult cuGraphLaunch(CUgraphExec exec, CUstream stream);
+CUresult cuGraphDestroy(CUgraph graph);
+CUresult cuGraphExecDestroy(CUgraphExec exec);
 CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
 			unsigned int grid_z, unsigned int block_x, unsigned int block_y,
 			unsigned int block_z, unsigned int shared_bytes, CUstream stream,

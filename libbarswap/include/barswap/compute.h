@@ -53,6 +53,16 @@ typedef struct bs_event {
 	uint64_t id;
 } bs_event;
 
+typedef struct bs_replay {
+	uint64_t id;
+} bs_replay;
+
+typedef struct bs_host {
+	uint64_t id;
+	void *data;
+	size_t size;
+} bs_host;
+
 /* Devices */
 
 /* The die that this process has acquired, else a pinned one, else the best at hand. */
@@ -108,6 +118,32 @@ BS_API int bs_copy(bs_device *device, bs_buffer to, bs_buffer from);
 
 /* Queued. Repeats a pattern of 1, 2 or 4 bytes over a buffer or view that is aligned to it. */
 BS_API int bs_fill(bs_device *device, bs_buffer buffer, const void *pattern, size_t pattern_size);
+
+/* Pinned host memory, which the GPU reads and writes in place */
+
+/* Waits. The memory reads as zeros, and lasts until it is freed or the device is closed. */
+BS_API int bs_host_alloc(bs_device *device, size_t size, bs_host *host);
+
+/* Queued, though the pointer ends at once. */
+BS_API int bs_host_free(bs_device *device, bs_host host);
+
+/* Queued, both. Leave that part of the host memory alone until a call that waits has returned. */
+BS_API int bs_upload_host(bs_device *device, bs_buffer to, uint64_t offset, bs_host from,
+			  size_t from_offset, size_t size);
+BS_API int bs_download_host(bs_device *device, bs_host to, size_t to_offset, bs_buffer from,
+			    uint64_t offset, size_t size);
+
+/*
+ * Kept buffers stay in VRAM after their device is closed, until bs_buffer_free() or
+ * "barswapctl drop". A user's kept buffers on a die serve one device at a time, the first
+ * that the user opens there; on any other, these calls give -EBUSY.
+ */
+
+/* Waits. The name is up to 95 printable ASCII characters, with no space. -EEXIST if it is taken. */
+BS_API int bs_buffer_keep(bs_device *device, bs_buffer buffer, const char *name);
+
+/* Waits. -ENOENT if this user keeps no such buffer on the die, or -ESTALE if it was lost. */
+BS_API int bs_buffer_open(bs_device *device, const char *name, bs_buffer *buffer);
 
 /* Kernels */
 
@@ -191,6 +227,27 @@ static inline bs_arg bs_arg_bytes(const void *bytes, uint32_t size, uint16_t ali
 /* Queued. The grid counts blocks, and the parameters may take 4096 bytes together. */
 BS_API int bs_launch(bs_device *device, bs_kernel kernel, bs_dim grid, bs_dim block,
 		     uint32_t shared_bytes, const bs_arg *args, size_t n_args);
+
+/* Replays: a sequence of launches that is submitted as one */
+
+/*
+ * Waits. Until bs_replay_end(), the device's launches, from any thread, are recorded rather
+ * than run, and copies, fills, event records and other replays are refused.
+ */
+BS_API int bs_replay_begin(bs_device *device);
+
+/* Waits. It ends the recording even if it fails. */
+BS_API int bs_replay_end(bs_device *device, bs_replay *replay);
+
+/* Queued. -EBADF if a buffer or kernel of the replay has been freed. */
+BS_API int bs_replay_run(bs_device *device, bs_replay replay);
+
+/* Queued. Gives one launch, counted from 0, new arguments of the same types for later runs. */
+BS_API int bs_replay_update(bs_device *device, bs_replay replay, size_t launch, const bs_arg *args,
+			    size_t n_args);
+
+/* Queued. */
+BS_API int bs_replay_free(bs_device *device, bs_replay replay);
 
 /* GPU time */
 

@@ -68,6 +68,9 @@ enum handle_kind {
 	HANDLE_FUNCTION,
 	HANDLE_STREAM,
 	HANDLE_EVENT,
+	HANDLE_GRAPH,
+	HANDLE_GRAPH_EXEC,
+	HANDLE_NODE,
 };
 
 void *handle_new(struct context *context, enum handle_kind kind, size_t size);
@@ -88,6 +91,10 @@ CUresult channel_request(struct context *context, struct sim_request *request);
 CUresult host_alloc(struct context *context, size_t size, void **host);
 CUdeviceptr host_address(const struct context *context, const void *host, size_t size); /* or 0 */
 void memory_forget(struct context *context);
+
+/* module.c: checks a launch. Unpacked arguments go into "packed", and are refused if that is NULL. */
+CUresult launch_prepare(const struct context *context, const CUDA_KERNEL_NODE_PARAMS *launch,
+			struct sim_command *command, char *packed, const void **args);
 
 /* stream.c */
 CUresult stream_submit(struct context *context, CUstream stream, const struct sim_command *command,

@@ -195,32 +195,52 @@ static CUresult pack(void **params, const struct sim_signature *signature, char 
 	return CUDA_SUCCESS;
 }
 
+CUresult launch_prepare(const struct context *context, const CUDA_KERNEL_NODE_PARAMS *launch,
+			struct sim_command *command, char *packed, const void **args)
+{
+	const struct function *function = launch->func;
+
+	*command = (struct sim_command){ .op = SIM_OP_LAUNCH,
+					 .launch.shared_bytes = launch->shared_bytes };
+	memcpy(command->launch.grid, launch->grid, sizeof(launch->grid));
+	memcpy(command->launch.block, launch->block, sizeof(launch->block));
+	*args = packed;
+
+	if (!handle_valid(context, HANDLE_FUNCTION, function))
+		return CUDA_ERROR_INVALID_HANDLE;
+	if ((launch->params && launch->extra) ||
+	    !within_limits(&command->launch, &function->signature))
+		return CUDA_ERROR_INVALID_VALUE;
+	command->arg_bytes = function->signature.arg_bytes;
+	command->launch.module = function->module;
+	command->launch.kernel = function->kernel;
+
+	if (launch->extra)
+		return find_packed(launch->extra, &function->signature, args);
+	if (!packed)
+		return command->arg_bytes ? CUDA_ERROR_INVALID_VALUE : CUDA_SUCCESS;
+	return pack(launch->params, &function->signature, packed);
+}
+
 CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
 			unsigned int grid_z, unsigned int block_x, unsigned int block_y,
 			unsigned int block_z, unsigned int shared_bytes, CUstream stream,
 			void **params, void **extra)
 {
-	struct sim_command command = {
-		.op = SIM_OP_LAUNCH,
-		.launch.grid = { grid_x, grid_y, grid_z },
-		.launch.block = { block_x, block_y, block_z },
-		.launch.shared_bytes = shared_bytes,
+	CUDA_KERNEL_NODE_PARAMS launch = {
+		function,
+		{ grid_x, grid_y, grid_z },
+		{ block_x, block_y, block_z },
+		shared_bytes,
+		params,
+		extra,
 	};
 	char packed[SIM_MAX_ARG_BYTES];
-	const void *args = packed;
+	struct sim_command command;
+	const void *args;
 	CUresult result;
 	ENTER(context);
 
-	if (!handle_valid(context, HANDLE_FUNCTION, function))
-		return CUDA_ERROR_INVALID_HANDLE;
-	if ((params && extra) || !within_limits(&command.launch, &function->signature))
-		return CUDA_ERROR_INVALID_VALUE;
-	result = extra ? find_packed(extra, &function->signature, &args) :
-			 pack(params, &function->signature, packed);
-	if (result)
-		return result;
-	command.arg_bytes = function->signature.arg_bytes;
-	command.launch.module = function->module;
-	command.launch.kernel = function->kernel;
-	return stream_submit(context, stream, &command, args);
+	result = launch_prepare(context, &launch, &command, packed, &args);
+	return result ? result : stream_submit(context, stream, &command, args);
 }

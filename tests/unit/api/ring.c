@@ -22,6 +22,7 @@ static void the_worker_checks_ranges_and_handles_itself(void **state)
 	struct ring_command command = { .op = RING_DOWNLOAD,
 					.handle = buffer.id % RING_MAX_HANDLES };
 
+	command.range.other = RING_STAGED;
 	command.range.size = 65;
 	send_raw(f->device, command);
 	assert_refused(bs_sync(f->device, BS_FOREVER), ERANGE, "download (command 4) failed");

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/* Buffers that stay in this worker's context for its user's later clients. The daemon owns the names. */
+#include "daemon/worker/call.h"
+
+static struct kept_buffer *find(struct worker *worker, const char *name)
+{
+	struct kept_buffer *kept;
+
+	LIST_FOREACH(kept, &worker->kept, link)
+		if (!kept->dropped && strcmp(kept->name, name) == 0)
+			return kept;
+	return NULL;
+}
+
+static int ask_about_name(struct call *call, enum control_type type, uint64_t size)
+{
+	struct control question = { .type = type, .memory.size = size };
+
+	if (call->command->payload > sizeof(question.memory.name))
+		return error_set(&call->error, EINVAL, "the name is too long");
+	memcpy(question.memory.name, call->payload, call->command->payload);
+	return worker_ask(call->worker, &question, &call->error);
+}
+
+int do_keep(struct call *call)
+{
+	struct object *object = call_find(call, call->command->handle, OBJECT_BUFFER);
+	struct kept_buffer *kept;
+	int r = object ? call_check_name(call) : -EBADF;
+
+	if (r < 0)
+		return r;
+	if (object->buffer.kept)
+		return error_set(&call->error, EEXIST, "the buffer is kept already, as '%s'",
+				 object->buffer.kept->name);
+	kept = calloc(1, sizeof(*kept));
+	r = kept ? ask_about_name(call, CONTROL_KEEP, object->buffer.size) :
+		   call_out_of_memory(call);
+	if (r < 0) {
+		free(kept);
+		return r;
+	}
+
+	memcpy(kept->name, call->payload, call->command->payload);
+	kept->address = object->buffer.address;
+	kept->size = object->buffer.size;
+	kept->open = true;
+	object->buffer.kept = kept;
+	LIST_INSERT_HEAD(&call->worker->kept, kept, link);
+	return 0;
+}
+
+int do_reopen(struct call *call)
+{
+	struct object *object = call_prepare(call);
+	struct kept_buffer *kept;
+	int r = object ? call_check_name(call) : -EBADF;
+
+	if (r < 0)
+		return r;
+	kept = find(call->worker, call->payload);
+	if (!kept) {
+		r = ask_about_name(call, CONTROL_WHERE, 0);
+		return r < 0 ? r :
+			       error_set(&call->error, ENOENT, "no buffer is kept under that name");
+	}
+	if (kept->open)
+		return error_set(&call->error, EEXIST, "this device has '%s' open already",
+				 kept->name);
+
+	kept->open = true;
+	*object = (struct object){ .kind = OBJECT_BUFFER,
+				   .buffer = { kept->address, kept->size, kept } };
+	call->value[0] = kept->address;
+	call->value[1] = kept->size;
+	return 0;
+}
+
+void kept_drop(struct worker *worker, const char *name)
+{
+	struct kept_buffer *kept = find(worker, name);
+
+	if (kept)
+		kept->dropped = true;
+}
+
+void kept_forget(struct kept_buffer *kept)
+{
+	struct control message = { .type = CONTROL_FORGET };
+
+	memcpy(message.memory.name, kept->name, sizeof(kept->name));
+	control_send(CONTROL_FD, &message, NULL);
+	LIST_REMOVE(kept, link);
+	free(kept);
+}

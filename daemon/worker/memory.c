@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: MIT
+#include <inttypes.h>
+#include <sys/mman.h>
+
+#include "daemon/worker/call.h"
+
+static int buffer_range(struct call *call, uint32_t index, uint64_t offset, cu_address *address)
+{
+	struct object *object = call_find(call, index, OBJECT_BUFFER);
+
+	if (!object)
+		return -EBADF;
+	*address = object->buffer.address + offset;
+	return call_check_range(call, offset, object->buffer.size);
+}
+
+static int own_range(struct call *call, cu_address *address)
+{
+	return buffer_range(call, call->command->handle, call->command->range.offset, address);
+}
+
+int do_memory_info(struct call *call)
+{
+	size_t free_bytes = 0, total = 0;
+	int r = call_check(call, cuda.memory_info(&free_bytes, &total),
+			   "cannot read the free VRAM");
+
+	call->value[0] = free_bytes;
+	call->value[1] = total;
+	return r;
+}
+
+int do_alloc(struct call *call)
+{
+	struct object *object = call_prepare(call);
+	uint64_t size = call->command->range.size;
+	cu_result result;
+
+	if (!object)
+		return -EBADF;
+	result = cuda.alloc(&object->buffer.address, size);
+	if (result == CU_OUT_OF_MEMORY && do_memory_info(call) == 0)
+		return error_set(&call->error, ENOMEM,
+				 "no VRAM left on die %u for %" PRIu64 " bytes: %" PRIu64
+				 " of %" PRIu64 " MiB are free",
+				 call->worker->setup.die, size, call->value[0] >> 20,
+				 call->value[1] >> 20);
+	if (result != CU_OK)
+		return call_check(call, result, "cannot allocate");
+
+	object->kind = OBJECT_BUFFER;
+	object->buffer.size = size;
+	call->value[0] = object->buffer.address;
+	call->value[1] = size;
+
+	/* Whoever had this memory before may have been killed before clearing it. */
+	return call_check(call, cuda.fill8(object->buffer.address, 0, size, call->worker->stream),
+			  "cannot clear new memory");
+}
+
+static int map_host(struct call *call, struct object *object)
+{
+	struct worker *worker = call->worker;
+	cu_result result;
+	int r;
+
+	object->host.data =
+		mmap(NULL, object->host.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_POPULATE,
+		     worker->session.memory, object->host.offset);
+	if (object->host.data == MAP_FAILED)
+		return call_out_of_memory(call);
+	r = turn_enter(worker, TURN_IDLE);
+	if (r < 0)
+		return error_set(&call->error, r, "the client has gone");
+
+	watch_slow_call(worker);
+	result = cuda.host_register(object->host.data, object->host.size, 0);
+	worker_tell(CONTROL_BRISK);
+	return call_check(call, result, "cannot pin host memory");
+}
+
+int do_host(struct call *call)
+{
+	struct session *session = &call->worker->session;
+	struct object *object = call_prepare(call);
+	uint64_t size = call->command->range.size;
+	int r;
+
+	if (!object)
+		return -EBADF;
+	if (!size || size > RING_FILE_BYTES - session->file_used)
+		return error_set(&call->error, ENOMEM,
+				 "cannot have %" PRIu64 " bytes of host memory", size);
+	object->host.size = ALIGN_UP(size, 4096);
+	object->host.offset = session->file_used;
+	r = worker_ask(
+		call->worker,
+		&(struct control){ .type = CONTROL_RESERVE, .memory.size = object->host.size },
+		&call->error);
+	if (r < 0)
+		return r;
+
+	r = map_host(call, object);
+	if (r < 0) {
+		host_unmap(call->worker, object);
+		return r;
+	}
+	session->file_used += object->host.size;
+	object->kind = OBJECT_HOST;
+	call->value[0] = object->host.offset;
+	return 0;
+}
+
+static int host_range(struct call *call, void **host)
+{
+	uint64_t offset = call->command->range.other_offset;
+	struct object *object;
+	int r;
+
+	if (call->command->range.other == RING_STAGED)
+		return call_staged_range(call, host);
+	object = call_find(call, call->command->range.other, OBJECT_HOST);
+	r = object ? call_check_range(call, offset, object->host.size) : -EBADF;
+	if (r == 0)
+		*host = (char *)object->host.data + offset;
+	return r;
+}
+
+int do_fill(struct call *call)
+{
+	uint32_t width = call->command->range.width, pattern = call->command->range.other;
+	uint64_t size = call->command->range.size;
+	cu_stream stream = call->worker->stream;
+	cu_result result;
+	cu_address to;
+	int r = own_range(call, &to);
+
+	if (r < 0)
+		return r;
+	if (width == 1)
+		result = cuda.fill8(to, pattern, size, stream);
+	else if (width == 2 && (to | size) % 2 == 0)
+		result = cuda.fill16(to, pattern, size / 2, stream);
+	else if (width == 4 && (to | size) % 4 == 0)
+		result = cuda.fill32(to, pattern, size / 4, stream);
+	else
+		return error_set(&call->error, EINVAL, "the pattern does not fit the range");
+	return call_check(call, result, "the driver refused");
+}
+
+int do_transfer(struct call *call)
+{
+	uint64_t size = call->command->range.size;
+	cu_stream stream = call->worker->stream;
+	cu_address device = 0;
+	void *host = NULL;
+	int r = own_range(call, &device);
+
+	if (r == 0)
+		r = host_range(call, &host);
+	if (r < 0)
+		return r;
+	return call_check(call,
+			  call->command->op == RING_UPLOAD ?
+				  cuda.upload(device, host, size, stream) :
+				  cuda.download(host, device, size, stream),
+			  "the driver refused");
+}
+
+int do_copy(struct call *call)
+{
+	const struct ring_command *command = call->command;
+	cu_address to = 0, from = 0;
+	int r = own_range(call, &to);
+
+	if (r == 0)
+		r = buffer_range(call, command->range.other, command->range.other_offset, &from);
+	if (r < 0)
+		return r;
+	return call_check(call, cuda.copy(to, from, command->range.size, call->worker->stream),
+			  "the driver refused");
+}

@@ -1,0 +1,185 @@
+// SPDX-License-Identifier: MIT
+/* A replay is a CUDA graph: a chain of kernel nodes, which one call submits. */
+#include "daemon/worker/call.h"
+
+struct step {
+	cu_node node;
+	struct cu_kernel_node parameters;
+	const struct object *kernel;
+	size_t argument_bytes;
+};
+
+struct replay {
+	cu_graph graph;
+	cu_graph_exec exec; /* once it is sealed */
+	bool spoilt;	    /* a step was refused, or its module has been unloaded */
+	struct step *steps;
+	uint32_t count, room;
+};
+
+static struct replay *find(struct call *call, uint32_t index, bool sealed)
+{
+	struct object *object = call_find(call, index, OBJECT_REPLAY);
+
+	if (!object)
+		return NULL;
+	if (!object->replay->spoilt && (object->replay->exec != NULL) == sealed)
+		return object->replay;
+	error_format(&call->error, EBADF, "the replay is unfinished, or a kernel of it is gone");
+	return NULL;
+}
+
+int do_replay(struct call *call)
+{
+	struct object *object = call_prepare(call);
+	int r;
+
+	if (!object)
+		return -EBADF;
+	object->replay = calloc(1, sizeof(*object->replay));
+	if (!object->replay)
+		return call_out_of_memory(call);
+	r = call_check(call, cuda.graph_create(&object->replay->graph, 0), "cannot begin a replay");
+	if (r < 0) {
+		free(object->replay);
+		return r;
+	}
+	object->kind = OBJECT_REPLAY;
+	return 0;
+}
+
+static int make_room(struct call *call, struct replay *replay)
+{
+	uint32_t room = MAX(16, 2 * replay->room), limit = call->worker->setup.max_handles;
+	struct step *steps;
+
+	if (call->worker->replay_steps >= limit)
+		return error_set(&call->error, EDQUOT,
+				 "this device's replays have %u launches already\n"
+				 "Free some, or raise MaxHandles= in barswapd.conf.",
+				 limit);
+	if (replay->count < replay->room)
+		return 0;
+	steps = reallocarray(replay->steps, room, sizeof(*steps));
+	if (!steps)
+		return call_out_of_memory(call);
+	replay->steps = steps;
+	replay->room = room;
+	return 0;
+}
+
+static int add(struct call *call, struct replay *replay)
+{
+	const struct ring_command *command = call->command;
+	struct object *kernel = call_find(call, command->handle, OBJECT_KERNEL);
+	size_t size = command->payload;
+	void *extra[] = CU_PACKED_ARGUMENTS(call->payload, &size);
+	struct step *step;
+	cu_result result;
+	int r = kernel ? make_room(call, replay) : -EBADF;
+
+	if (r < 0)
+		return r;
+	step = &replay->steps[replay->count];
+	*step = (struct step){ .kernel = kernel, .argument_bytes = size };
+	step->parameters.function = kernel->kernel.handle;
+	step->parameters.shared = command->launch.shared;
+	memcpy(step->parameters.grid, command->launch.grid, sizeof(command->launch.grid));
+	memcpy(step->parameters.block, command->launch.block, sizeof(command->launch.block));
+
+	step->parameters.extra = size ? extra : NULL;
+	result = cuda.graph_add_kernel(&step->node, replay->graph,
+				       replay->count ? &step[-1].node : NULL, replay->count ? 1 : 0,
+				       &step->parameters);
+	step->parameters.extra = NULL;
+	if (result != CU_OK)
+		return call_refuse_launch(call, result, kernel);
+
+	replay->count++;
+	call->worker->replay_steps++;
+	return 0;
+}
+
+int do_replay_add(struct call *call)
+{
+	struct replay *replay = find(call, call->command->launch.replay, false);
+	int r = replay ? add(call, replay) : -EBADF;
+
+	if (replay && r < 0)
+		replay->spoilt = true;
+	return r;
+}
+
+int do_replay_seal(struct call *call)
+{
+	struct replay *replay = find(call, call->command->handle, false);
+	cu_result result;
+
+	if (!replay)
+		return -EBADF;
+	if (!replay->count)
+		return error_set(&call->error, EINVAL, "the replay has no launch");
+	result = cuda.graph_instantiate(&replay->exec, replay->graph, NULL, NULL, 0);
+	if (result != CU_OK)
+		replay->exec = NULL;
+	return call_check(call, result, "the driver refused the replay");
+}
+
+int do_replay_update(struct call *call)
+{
+	struct replay *replay = find(call, call->command->handle, true);
+	uint32_t index = call->command->range.other;
+	size_t size = call->command->payload;
+	void *extra[] = CU_PACKED_ARGUMENTS(call->payload, &size);
+	struct cu_kernel_node parameters;
+
+	if (!replay)
+		return -EBADF;
+	if (index >= replay->count || size != replay->steps[index].argument_bytes)
+		return error_set(&call->error, EINVAL,
+				 "the arguments are not like those of launch %u", index);
+
+	parameters = replay->steps[index].parameters;
+	parameters.extra = size ? extra : NULL;
+	return call_check(
+		call, cuda.graph_set_kernel(replay->exec, replay->steps[index].node, &parameters),
+		"the driver refused");
+}
+
+int do_replay_run(struct call *call)
+{
+	struct replay *replay = find(call, call->command->handle, true);
+	struct worker *worker = call->worker;
+	int r;
+
+	if (!replay)
+		return -EBADF;
+	watch_before_launch(worker);
+	r = call_check(call, cuda.graph_launch(replay->exec, worker->stream), "the driver refused");
+	if (r == 0)
+		watch_launched(worker, "a replay");
+	return r;
+}
+
+cu_result replay_destroy(struct worker *worker, struct replay *replay)
+{
+	cu_result result = replay->exec ? cuda.graph_exec_destroy(replay->exec) : CU_OK;
+
+	if (result == CU_OK)
+		result = cuda.graph_destroy(replay->graph);
+	worker->replay_steps -= replay->count;
+	free(replay->steps);
+	free(replay);
+	return result;
+}
+
+void replays_check_kernels(struct worker *worker)
+{
+	for (uint32_t i = 0; worker->replay_steps && i < worker->objects_used; i++) {
+		struct replay *replay = worker->objects[i].replay;
+
+		for (uint32_t j = 0; worker->objects[i].kind == OBJECT_REPLAY && j < replay->count;
+		     j++)
+			replay->spoilt |= replay->steps[j].kernel->kind != OBJECT_KERNEL;
+	}
+}
