@@ -60,6 +60,9 @@ int lease_explain(int fd, uint32_t die, int code, const char *what, struct error
 			return error_set(error, EIO,
 					 "die %u has failed: %s\nTry: barswapctl reset %u", die,
 					 info.reason, die);
+		if (info.reason[0])
+			return error_set(error, EBUSY, "cannot %s die %u: %s", what, die,
+					 info.reason);
 	}
 	return error_set(error, code, "cannot %s die %u: %m", what, die);
 }

@@ -2,6 +2,7 @@
 #include "common/pin.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include "common/lease.h"
 
@@ -49,6 +50,7 @@ int pin_take(struct pin *pin, sd_bus **bus, uint32_t die, struct error *error)
 
 	*pin = PIN_NONE;
 	pin->die = die;
+	pin->owner = getpid();
 	r = hold(pin, bus, &swapped, &timeout, error);
 	if (r == 0 && swapped)
 		r = enter_slot(pin, bus, timeout, error);
@@ -59,9 +61,11 @@ int pin_take(struct pin *pin, sd_bus **bus, uint32_t die, struct error *error)
 
 void pin_drop(struct pin *pin)
 {
-	/* Closing is not enough: a forked child may share the file. */
-	if (pin->lease >= 0)
+	/* A forked child shares both files: it must neither keep the pin alive, nor end it. */
+	if (pin->owner == getpid() && pin->lease >= 0)
 		lease_give(pin->lease, pin->die, BAR_SWAP_LEASE_PIN);
+	if (pin->owner == getpid() && pin->hold >= 0)
+		shutdown(pin->hold, SHUT_RDWR);
 	closep(&pin->lease);
 	closep(&pin->hold);
 }

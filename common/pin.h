@@ -8,6 +8,7 @@
 
 struct pin {
 	uint32_t die;
+	pid_t owner;
 	int hold;  /* from the daemon: readable when it stops, and at its end */
 	int lease; /* /dev/bar_swap, for a swapped die */
 	int minor; /* of /dev/nvidiaN, or -1 if that is not known */

@@ -49,6 +49,10 @@ static int discover_from_module(struct manager *manager, struct error *error)
 		struct die *die = add_die(manager);
 
 		lease_die_info(manager->module, die->index, &die->info);
+		/* Programs that outlived an earlier daemon may still need this die's node. */
+		if (die->info.state == BAR_SWAP_STATE_LIVE &&
+		    (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED)))
+			request_new(die, REQUEST_WAKE, NULL, NULL);
 	}
 	node_hide_stale(manager->group);
 	up_read_record(manager);

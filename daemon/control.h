@@ -44,7 +44,7 @@ enum control_type {
 	CONTROL_DONE,	   /* error, keeper */
 
 	/* To a worker. */
-	CONTROL_STOP, /* the error is for its client */
+	CONTROL_STOP,
 	CONTROL_DROP, /* memory.name: free that kept buffer before the next client */
 
 	/* From a worker. */
@@ -53,7 +53,7 @@ enum control_type {
 	CONTROL_SLOW,	 /* it begins a step that may hold the lease for long */
 	CONTROL_BRISK,	 /* that step is over, or the silence is */
 	CONTROL_SUSPECT, /* an error or a delay that the die may have caused */
-	CONTROL_SILENT,	 /* work that cannot loop has not completed */
+	CONTROL_SILENT,	 /* work that cannot loop has not completed; repeated while that lasts */
 	CONTROL_REFUND,	 /* memory.size: host memory is no longer pinned */
 	CONTROL_FORGET,	 /* memory.name: that kept buffer has been freed */
 
@@ -76,6 +76,7 @@ enum ready_fd {
 struct control {
 	enum control_type type;
 	union {
+		bool kernel_running; /* with SUSPECT */
 		struct {
 			bool open, pinned;
 			int minor;

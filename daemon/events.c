@@ -5,14 +5,17 @@
 #include "common/lease.h"
 #include "daemon/manager.h"
 
-static void end_overstay(struct die *die, pid_t pid, bool slow, usec_t held)
+static void end_overstay(struct die *die, pid_t pid, usec_t slow_until, usec_t held)
 {
 	usec_t limit = die->manager->settings.overstay;
 	struct process process;
 
 	if (process_read(pid, &process) < 0 || process.exiting)
 		return;
-	if (slow && process.state != 'T' && process.state != 't')
+	/* An event can be read after the slow step that it tells of has ended. */
+	if (slow_until != NEVER)
+		held = MIN(held, now() - slow_until);
+	else if (process.state != 'T' && process.state != 't')
 		limit = MAX(limit, SLOW_STEP_LIMIT);
 	if (held < limit)
 		return;
@@ -29,10 +32,10 @@ static void on_overstay(struct die *die, pid_t pid, usec_t held)
 	struct worker *worker;
 
 	if (pid == die->keeper.pid)
-		end_overstay(die, pid, true, held);
+		end_overstay(die, pid, NEVER, held);
 	TAILQ_FOREACH(worker, &die->workers, link)
 		if (pid == worker->child.pid)
-			end_overstay(die, pid, worker->slow && !worker->silent, held);
+			end_overstay(die, pid, worker->silent ? 0 : worker->slow_until, held);
 }
 
 static int on_event(struct nl_msg *message, void *data)

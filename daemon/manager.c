@@ -1,11 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <systemd/sd-daemon.h>
 
+#include "common/lease.h"
 #include "common/names.h"
+#include "common/text.h"
 #include "daemon/manager.h"
 
 /* Less than TimeoutStopSec= in the unit, so that the daemon has the last word. */
 #define STOP_TIMEOUT (100 * SEC)
+
+/* How long a program may keep its own pin during a stop, while other dies need the slot. */
+#define PIN_GRACE (12 * SEC)
 
 void manager_init(struct manager *manager)
 {
@@ -93,6 +98,27 @@ static int on_stop_timeout(sd_event_source *source, usec_t time, void *data)
 	return sd_event_exit(manager->event, EXIT_FAILURE);
 }
 
+static int on_pin_grace(sd_event_source *source, usec_t time, void *data)
+{
+	struct manager *manager = data;
+	struct bar_swap_lease_info pin;
+
+	for_each_die(manager, die) {
+		if (manager->module < 0 || !die_is_bound(die) ||
+		    !lease_find_blocker(manager->module, die->index, &pin) ||
+		    !(pin.flags & BAR_SWAP_LEASE_PIN) || pin.pid <= 0 ||
+		    pin.pid == manager->dies[pin.die].keeper.pid)
+			continue;
+		log_die(LOG_WARNING, pin.die,
+			"killing %s (pid %d): its pin keeps die %u from stopping",
+			ESCAPED(pin.comm), pin.pid, die->index);
+		kill(pin.pid, SIGKILL);
+		break;
+	}
+	sd_event_source_set_time(source, time + SEC);
+	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+}
+
 /* A pinned die needs no swap to stop, so pins end first without being put first. */
 static int on_stop(sd_event_source *source, const struct signalfd_siginfo *info, void *data)
 {
@@ -117,6 +143,8 @@ static int on_stop(sd_event_source *source, const struct signalfd_siginfo *info,
 		request_new(die, REQUEST_SHUT_DOWN, NULL, NULL);
 	}
 	manager_kick(manager);
+	sd_event_add_time(manager->event, NULL, CLOCK_MONOTONIC, deadline_in(PIN_GRACE), 0,
+			  on_pin_grace, manager);
 	return sd_event_add_time(manager->event, NULL, CLOCK_MONOTONIC, deadline_in(STOP_TIMEOUT),
 				 0, on_stop_timeout, manager);
 }

@@ -54,9 +54,10 @@ struct worker {
 	struct die *die;
 	struct child child;
 	enum worker_state state;
-	bool claimed;  /* in this pass, by a request that waits for it to be warm */
-	bool outdated; /* started under other settings: it takes no further client */
-	bool slow, silent;
+	bool claimed;	   /* in this pass, by a request that waits for it to be warm */
+	bool outdated;	   /* started under other settings: it takes no further client */
+	usec_t slow_until; /* NEVER during a step that may hold the lease for long */
+	bool silent, in_long_kernel;
 	int fds[READY_FDS];
 	sd_event_source *on_client_gone, *on_deaf;
 	struct caller client; /* its uid is fixed for the worker's life */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <stddef.h>
 #include <sys/socket.h>
 
 #include "common/lease.h"
@@ -26,6 +27,19 @@ static void leave_session(struct worker *worker, enum worker_state state)
 	manager_kick(worker->die->manager);
 }
 
+/* The worker itself may be stuck, or dead, so the daemon leaves the word in the ring. */
+static void tell_client(const struct worker *worker, const struct error *why)
+{
+	static const uint32_t broken = RING_BROKEN;
+	int memory = worker->fds[READY_MEMORY];
+
+	if (worker->state != WORKER_SERVING)
+		return;
+	if (pwrite(memory, why, sizeof(*why), offsetof(struct ring, fatal)) > 0 &&
+	    pwrite(memory, &broken, sizeof(broken), offsetof(struct ring, trouble)) > 0)
+		shutdown(worker->fds[READY_WORKER_END], SHUT_RDWR);
+}
+
 static int on_deaf(sd_event_source *source, usec_t time, void *data)
 {
 	struct worker *worker = data;
@@ -38,14 +52,12 @@ static int on_deaf(sd_event_source *source, usec_t time, void *data)
 
 static void stop(struct worker *worker, const struct error *why)
 {
-	struct control message = { .type = CONTROL_STOP };
-
 	if (worker->state == WORKER_ENDING)
 		return;
+	control_send(worker->child.control, &(struct control){ .type = CONTROL_STOP }, NULL);
 	if (why)
-		message.error = *why;
+		tell_client(worker, why);
 	kept_lose(worker, why ? why->text : "its worker was stopped");
-	control_send(worker->child.control, &message, NULL);
 	leave_session(worker, WORKER_ENDING);
 	sd_event_add_time(worker->die->manager->event, &worker->on_deaf, CLOCK_MONOTONIC,
 			  deadline_in(STOP_GRACE), 0, on_deaf, worker);
@@ -88,23 +100,47 @@ void worker_free(struct worker *worker)
 	free(worker);
 }
 
-/* Kepler does not preempt, so one client's endless kernel can look like this to the others. */
+/* Kepler does not preempt, so another context's long kernel looks like silence. */
+static bool may_be_busy(const struct die *die)
+{
+	const struct worker *worker;
+	const struct hold *hold;
+
+	TAILQ_FOREACH(worker, &die->workers, link)
+		if (worker->in_long_kernel)
+			return true;
+
+	/* A holder that is no client may be calling CUDA itself. */
+	TAILQ_FOREACH(hold, &die->holds, link) {
+		bool is_client = false;
+
+		TAILQ_FOREACH(worker, &die->workers, link)
+			is_client |= worker->client.pid == hold->caller.pid;
+		if (!is_client)
+			return true;
+	}
+	return false;
+}
+
 static void judge_silence(struct die *die)
 {
 	struct manager *manager = die->manager;
-	struct worker *worker;
 	char reason[BAR_SWAP_REASON_LEN];
 
 	if (manager->module < 0 ||
-	    lease_die_call(manager->module, BAR_SWAP_IOC_CHECK, die->index) < 0)
+	    lease_die_call(manager->module, BAR_SWAP_IOC_CHECK, die->index) < 0 || may_be_busy(die))
 		return;
-	TAILQ_FOREACH(worker, &die->workers, link)
-		if (worker->state == WORKER_SERVING && !worker->silent)
-			return;
 
 	snprintf(reason, sizeof(reason), "it stopped answering: it took no work for %llu s",
 		 (unsigned long long)(manager->settings.answer_timeout / SEC));
 	lease_fail_die(manager->module, die->index, reason);
+}
+
+static void note_pace(struct worker *worker, bool slow)
+{
+	if (slow || worker->slow_until == NEVER)
+		worker->slow_until = slow ? NEVER : now();
+	worker->silent = worker->in_long_kernel = false;
 }
 
 static void take_offer(struct worker *worker, int *fds)
@@ -116,7 +152,7 @@ static void take_offer(struct worker *worker, int *fds)
 		return;
 	}
 	leave_session(worker, WORKER_WARM);
-	worker->slow = worker->silent = false;
+	note_pace(worker, false);
 	for (int i = 0; i < READY_FDS; i++)
 		worker->fds[i] = take_fd(&fds[i]);
 }
@@ -151,10 +187,10 @@ static void handle_message(struct worker *worker, const struct control *message,
 		break;
 	case CONTROL_SLOW:
 	case CONTROL_BRISK:
-		worker->slow = message->type == CONTROL_SLOW;
-		worker->silent = false;
+		note_pace(worker, message->type == CONTROL_SLOW);
 		break;
 	case CONTROL_SUSPECT:
+		worker->in_long_kernel = message->kernel_running;
 		if (die->manager->module >= 0)
 			lease_die_call(die->manager->module, BAR_SWAP_IOC_CHECK, die->index);
 		break;
@@ -225,6 +261,8 @@ static int on_end(sd_event_source *source, const siginfo_t *info, void *data)
 			     child_describe_end(info, how, sizeof(how)));
 	if (worker->error.code && worker->state != WORKER_ENDING)
 		log_die(LOG_WARNING, die, "worker %d: %s", worker->child.pid, worker->error.text);
+	if (worker->error.code)
+		tell_client(worker, &worker->error);
 	if (worker->error.code && worker->state == WORKER_STARTING)
 		fail_first_open(worker);
 
@@ -242,7 +280,7 @@ static int start(struct request *request, struct error *error)
 	*worker = (struct worker){
 		.die = request->die,
 		.claimed = true,
-		.slow = true,
+		.slow_until = NEVER,
 		.fds = { -1, -1, -1 },
 		.client = request->caller,
 	};
@@ -285,7 +323,6 @@ static int hand_over(struct worker *worker, struct request *request, struct erro
 	}
 
 	request->message = sd_bus_message_unref(request->message);
-	closep(&worker->fds[READY_MEMORY]);
 	closep(&worker->fds[READY_CLIENT_END]);
 	worker->state = WORKER_SERVING;
 	worker->client = request->caller;

@@ -28,6 +28,9 @@ struct bs_context {
 /* The die of this process's latest bs_acquire(), for BS_ANY_DIE. */
 static atomic_int acquired_die = BS_ANY_DIE;
 
+/* Contexts that pin a swapped die. They share the process's one guard. */
+static atomic_int guarded_pins;
+
 static sd_bus *borrow_bus(bs_context *ctx)
 {
 	return atomic_exchange(&ctx->spare, NULL);
@@ -102,7 +105,7 @@ static void unpin(bs_context *ctx)
 	if (ctx->pin.hold < 0)
 		return;
 	/* A process that never used the driver has no reason to wait for the slot when it ends. */
-	if (ctx->pin.lease >= 0 && !process_uses_nvidia(getpid(), -1))
+	if (ctx->pin.lease >= 0 && --guarded_pins == 0 && !process_uses_nvidia(getpid(), -1))
 		lease_die_call(ctx->pin.lease, BAR_SWAP_IOC_GUARD, BAR_SWAP_NONE);
 	pin_drop(&ctx->pin);
 	atomic_compare_exchange_strong(&acquired_die, &die, BS_ANY_DIE);
@@ -192,6 +195,7 @@ static int acquire(bs_context *ctx, int die)
 	r = pin_take(&ctx->pin, &bus, die, last_error());
 	return_bus(ctx, bus);
 	if (r == 0 && ctx->pin.lease >= 0) {
+		guarded_pins++;
 		r = lease_die_call(ctx->pin.lease, BAR_SWAP_IOC_GUARD, die);
 		if (r < 0)
 			r = fail(r, "cannot guard this process on die %d: %m", die);

@@ -23,12 +23,16 @@ int queue_init(struct queue *queue, int die, int memory, int socket)
 		return fail(errno, "cannot map the worker's memory: %m");
 
 	*queue = (struct queue){ .ring = ring, .memory = memory, .socket = socket, .die = die };
+	queue->owner = getpid();
 	spinner_init(&queue->spinner);
 	return 0;
 }
 
 void queue_done(struct queue *queue)
 {
+	/* Closing is not enough while a forked child shares the socket. */
+	if (queue->owner == getpid())
+		shutdown(queue->socket, SHUT_RDWR);
 	munmap(queue->ring, sizeof(*queue->ring));
 	closep(&queue->memory);
 	closep(&queue->socket);

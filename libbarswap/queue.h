@@ -8,6 +8,7 @@
 struct queue {
 	struct ring *ring;
 	int memory, socket, die;
+	pid_t owner;
 	struct spinner spinner;
 	usec_t timeout; /* for each wait of the current call */
 	bool worker_gone;

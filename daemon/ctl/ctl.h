@@ -66,6 +66,9 @@ static inline json_object *die_of(json_object *status, uint32_t die)
 /* Says on a terminal that a call for this die is going to wait behind a pin. */
 void warn_of_pin(json_object *status, uint32_t die);
 
+/* Fails if libcuda would put back the nodes of dies that are swapped out. */
+int check_driver(json_object *status, struct error *error);
+
 int command_status(int argc, char **argv);
 int command_monitor(int argc, char **argv);
 int command_acquire(int argc, char **argv);

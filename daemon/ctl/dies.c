@@ -16,6 +16,21 @@ static int call_for_die(sd_bus **bus, const char *method, uint32_t die, const ch
 	return EXIT_SUCCESS;
 }
 
+int check_driver(json_object *status, struct error *error)
+{
+	CLEANUP(fclosep) FILE *file = fopen("/proc/driver/nvidia/params", "re");
+	char line[256];
+
+	while (file && number_of(status, "slots") && fgets(line, sizeof(line), file))
+		if (strcmp(line, "ModifyDeviceFiles: 1\n") == 0)
+			return error_set(
+				error, EINVAL,
+				"the NVIDIA driver was loaded without NVreg_ModifyDeviceFiles=0, so a program "
+				"that calls CUDA itself would open dies that are swapped out, and hang\n"
+				"Stop barswapd, unload the driver, and let barswapd load it.");
+	return 0;
+}
+
 int command_acquire(int argc, char **argv)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
@@ -27,6 +42,8 @@ int command_acquire(int argc, char **argv)
 		return EXIT_USAGE;
 	if (fetch_status(&bus, &status, &error) < 0)
 		return complain(&error);
+	if (check_driver(status, &error) < 0)
+		complain(&error);
 	warn_of_pin(status, die);
 	return call_for_die(&bus, "Acquire", die, "live and pinned, until 'barswapctl release'");
 }

@@ -63,6 +63,17 @@ static int choose_dies(json_object *status, uint32_t *mask, struct error *error)
 	return *mask ? 0 : error_set(error, ENODEV, "no die is usable");
 }
 
+static bool others_share_slot(json_object *status, uint32_t mask, const struct pin *swapped)
+{
+	json_object *slot = swapped ? member(die_of(status, swapped->die), "slot") : NULL;
+
+	for (uint32_t i = 0; i < count_dies(status); i++)
+		if (!(mask >> i & 1) &&
+		    (!slot || !json_object_equal(slot, member(die_of(status, i), "slot"))))
+			return false;
+	return true;
+}
+
 static int take_dies(struct run *run, uint32_t mask, struct error *error)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
@@ -92,7 +103,8 @@ static int take_dies(struct run *run, uint32_t mask, struct error *error)
 		if (pin->lease >= 0)
 			run->swapped = pin;
 	}
-	return 0;
+	run->alone = others_share_slot(status, mask, run->swapped);
+	return check_driver(status, error);
 }
 
 /* Ends as the command did, so that a shell or a supervisor sees the same. */

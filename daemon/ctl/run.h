@@ -17,8 +17,12 @@ struct run {
 	uint32_t n_pins;
 	const struct pin *swapped; /* the one that shares a slot, if any */
 	bool has_module, normal_exit;
+	bool alone; /* no other die can have a node while these are pinned */
 	char **command;
 };
+
+/* In the child: enters a /dev that has no other die. */
+int run_make_dev(const struct run *run);
 
 /* In the child: hides the other dies, sets the environment and executes the command. */
 _Noreturn void run_launch(const struct run *run);

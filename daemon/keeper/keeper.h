@@ -12,7 +12,7 @@ int driver_load(const struct setup *setup, struct error *error);
 bool openers_find(int minor, struct process *opener);
 
 /* Waits a little for ending processes, whose files /proc no longer shows, to close them. */
-void openers_settle(int slot);
+void openers_settle(int slot, uint32_t die);
 
 /* Waits for every opener to go. With "force", those that stay are killed. */
 void openers_outlast(int minor, bool force);

@@ -117,7 +117,7 @@ static int check_unused(struct keeper *keeper, const char *what, struct error *e
 	if (!openers_find(keeper->minor, &opener)) {
 		node_hide(keeper->minor);
 		if (!openers_find(keeper->minor, &opener)) {
-			openers_settle(keeper->slot);
+			openers_settle(keeper->slot, keeper->die);
 			return 0;
 		}
 	}

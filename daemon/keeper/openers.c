@@ -39,7 +39,7 @@ static bool await_end(pid_t pid, int signal, usec_t deadline)
 	return poll_until(&(struct pollfd){ fd, POLLIN, 0 }, 1, deadline) > 0;
 }
 
-void openers_settle(int slot)
+void openers_settle(int slot, uint32_t die)
 {
 	CLEANUP(freep) struct bar_swap_lease_info *leases = NULL;
 	CLEANUP(closedirp) DIR *proc = opendir("/proc");
@@ -50,9 +50,9 @@ void openers_settle(int slot)
 	while (next_outsider(proc, &process)) {
 		bool guarded = false;
 
-		/* One with a guard is safe, and may well be waiting for this keeper's pin to end. */
+		/* One that is guarded on another die may well be waiting for this keeper's lease. */
 		for (int i = 0; i < count; i++)
-			guarded |= leases[i].pid == process.pid &&
+			guarded |= leases[i].pid == process.pid && leases[i].die != die &&
 				   (leases[i].flags & BAR_SWAP_LEASE_DYING);
 		if (process.exiting && !guarded)
 			await_end(process.pid, 0, deadline);

@@ -65,7 +65,7 @@ int do_load(struct call *call)
 	worker_tell(CONTROL_BRISK);
 	if (result == CU_OK) {
 		object->kind = OBJECT_MODULE;
-		object->module.kernels = NULL;
+		LIST_INIT(&object->module.kernels);
 		return 0;
 	}
 
@@ -96,8 +96,7 @@ int do_kernel(struct call *call)
 	if (!object->kernel.name)
 		return call_out_of_memory(call);
 	object->kind = OBJECT_KERNEL;
-	object->kernel.next = module->module.kernels;
-	module->module.kernels = object;
+	LIST_INSERT_HEAD(&module->module.kernels, object, kernel.link);
 	return 0;
 }
 

@@ -18,7 +18,7 @@ static void receive(struct worker *worker, struct control *message)
 		worker_end(worker, &message->error);
 	}
 	if (message->type == CONTROL_STOP)
-		worker_end(worker, message->error.code ? &message->error : NULL);
+		worker_end(worker, NULL);
 	if (message->type == CONTROL_DROP)
 		kept_drop(worker, message->memory.name);
 }

@@ -17,7 +17,9 @@ void host_unmap(struct worker *worker, const struct object *object)
 
 static cu_result unload(struct worker *worker, struct object *module)
 {
-	for (struct object *k = module->module.kernels; k; k = k->kernel.next) {
+	struct object *k;
+
+	LIST_FOREACH(k, &module->module.kernels, kernel.link) {
 		k->kind = OBJECT_NONE;
 		free(k->kernel.name);
 	}
@@ -30,9 +32,6 @@ cu_result object_destroy(struct worker *worker, struct object *object)
 	enum object_kind kind = object->kind;
 	cu_result result;
 
-	/* A kernel lasts as long as its module. */
-	if (kind == OBJECT_KERNEL)
-		return CU_OK;
 	object->kind = OBJECT_NONE;
 
 	switch (kind) {
@@ -45,6 +44,11 @@ cu_result object_destroy(struct worker *worker, struct object *object)
 		result = cuda.host_unregister(object->host.data);
 		host_unmap(worker, object);
 		return result;
+	case OBJECT_KERNEL:
+		LIST_REMOVE(object, kernel.link);
+		free(object->kernel.name);
+		replays_check_kernels(worker);
+		return CU_OK;
 	case OBJECT_EVENT:
 		return cuda.event_destroy(object->event);
 	case OBJECT_REPLAY:
@@ -78,7 +82,8 @@ static void destroy_all(struct worker *worker, bool modules)
 	for (uint32_t i = 0; i < worker->objects_used; i++) {
 		struct object *object = &worker->objects[i];
 
-		if (object->kind == OBJECT_NONE || (object->kind == OBJECT_MODULE) != modules)
+		if (object->kind == OBJECT_NONE || object->kind == OBJECT_KERNEL ||
+		    (object->kind == OBJECT_MODULE) != modules)
 			continue;
 		turn_enter(worker, TURN_IDLE);
 		finish_step(worker, object_destroy(worker, object), false);
@@ -99,7 +104,7 @@ void objects_clear(struct worker *worker)
 			zero(worker, kept->address, kept->size);
 	}
 
-	/* Modules go last, since replays refer to them. */
+	/* Modules go last, with their kernels, since replays refer to them. */
 	destroy_all(worker, false);
 	destroy_all(worker, true);
 	worker->objects_used = 0;

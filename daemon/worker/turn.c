@@ -179,6 +179,7 @@ static int take_lease(struct worker *worker)
 
 	for (;;) {
 		struct ring *ring = worker->session.ring;
+		usec_t retry = deadline_in(MIN(setup->wait_timeout, SEC));
 		struct error error;
 		int r = lease_take(worker->slot, setup->die, 0, setup->wait_timeout, &error);
 
@@ -193,7 +194,8 @@ static int take_lease(struct worker *worker)
 			atomic_fetch_add(&ring->stalls, 1);
 			ring_wake(&ring->client_sleeps, worker->session.socket);
 		}
-		r = listen_until(worker, 0);
+		/* A slot that has failed refuses at once, and may come back. */
+		r = listen_until(worker, retry);
 		if (r < 0)
 			return r;
 	}

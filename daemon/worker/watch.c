@@ -12,6 +12,7 @@
 
 #define QUERY_INTERVAL	   (20 * MSEC) /* where asking the driver costs no swap */
 #define QUERY_SWAP_FIRST   (2 * SEC)   /* else after this, and then ever less often */
+#define QUERY_SWAP_MOST	   (8 * SEC)
 #define QUERY_SWAP_TIMEOUT (500 * MSEC)
 
 /* A kernel that a client has left running for longer than this ends with the worker. */
@@ -97,25 +98,27 @@ static void query(struct worker *worker, usec_t timeout)
 
 void watch_investigate(struct worker *worker, struct watch *watch, usec_t time)
 {
+	bool running = kernel_may_be_running(worker);
 	usec_t waited = time - watch->since;
 
 	if (time >= watch->next_swap) {
-		worker_tell(CONTROL_SUSPECT);
+		control_send(
+			CONTROL_FD,
+			&(struct control){ .type = CONTROL_SUSPECT, .kernel_running = running },
+			NULL);
+		if (!running && waited >= worker->setup.answer_timeout)
+			worker_tell(CONTROL_SILENT);
+		watch->reported = true;
 		query(worker, QUERY_SWAP_TIMEOUT);
-		watch->next_swap = time + MIN(waited, 8 * QUERY_SWAP_FIRST);
+		watch->next_swap = time + MIN(waited, QUERY_SWAP_MOST);
 	} else if (time >= watch->next_query) {
 		if (worker->slot < 0 || worker->status->die[worker->setup.die].mapped)
 			query(worker, 0);
 		watch->next_query = time + MAX(QUERY_INTERVAL, waited / 2);
 	}
 
-	if (kernel_may_be_running(worker)) {
-		if (worker->session.socket < 0 && waited >= DRAIN_TIMEOUT)
-			worker_end(worker, NULL);
-	} else if (!watch->reported && waited >= worker->setup.answer_timeout) {
-		worker_tell(CONTROL_SILENT);
-		watch->reported = true;
-	}
+	if (running && worker->session.socket < 0 && waited >= DRAIN_TIMEOUT)
+		worker_end(worker, NULL);
 }
 
 static volatile sig_atomic_t call_overdue;
@@ -132,10 +135,11 @@ static void on_alarm(int number)
 
 static void set_alarm(usec_t limit)
 {
+	struct timeval span = { limit / SEC, limit % SEC };
+
 	sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm, .sa_flags = SA_RESTART },
 		  NULL);
-	setitimer(ITIMER_REAL, &(struct itimerval){ .it_value = { limit / SEC, limit % SEC } },
-		  NULL);
+	setitimer(ITIMER_REAL, &(struct itimerval){ .it_interval = span, .it_value = span }, NULL);
 }
 
 void watch_call(struct worker *worker, bool begins)

@@ -54,12 +54,12 @@ struct object {
 		} host;
 		struct {
 			cu_module handle;
-			struct object *kernels;
+			LIST_HEAD(, object) kernels;
 		} module;
 		struct {
 			cu_function handle;
 			char *name;
-			struct object *next;
+			LIST_ENTRY(object) link;
 		} kernel;
 		cu_event event;
 		struct replay *replay;

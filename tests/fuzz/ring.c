@@ -3,7 +3,7 @@
  * The input is a client's ring, and goes through the worker's own fetching and checking.
  * The driver is one whose VRAM is the heap, so ASan reports any access that a check let by.
  */
-#include <fcntl.h>
+#include <sys/mman.h>
 
 #include "daemon/worker/worker.h"
 
@@ -50,6 +50,18 @@ FAKE(event_create, *event = calloc(1, 1), cu_event *event, unsigned int flags)
 FAKE(event_destroy, free(event), cu_event event)
 FAKE(event_record, touch(event), cu_event event, cu_stream s)
 FAKE(event_elapsed, touch(a); touch(b); *time = 1, float *time, cu_event a, cu_event b)
+FAKE(host_register, touch((char *)data + size - 1), void *data, size_t size, unsigned int flags)
+FAKE(host_unregister, touch(data), void *data)
+FAKE(graph_create, *graph = calloc(1, 1), cu_graph *graph, unsigned int flags)
+FAKE(graph_destroy, free(graph), cu_graph graph)
+FAKE(graph_add_kernel, touch(graph); touch(k->function), cu_node *node, cu_graph graph,
+				     const cu_node *after, size_t n, const struct cu_kernel_node *k)
+FAKE(graph_instantiate, *exec = calloc(1, 1), cu_graph_exec *exec, cu_graph graph, cu_node *bad,
+     char *log, size_t size)
+FAKE(graph_set_kernel, touch(exec);
+     touch(k->function), cu_graph_exec exec, cu_node node, const struct cu_kernel_node *k)
+FAKE(graph_launch, touch(exec), cu_graph_exec exec, cu_stream s)
+FAKE(graph_exec_destroy, free(exec), cu_graph_exec exec)
 
 static cu_result fake_alloc(cu_address *address, size_t size)
 {
@@ -100,12 +112,19 @@ void worker_obey(struct worker *worker)
 {
 }
 
+int worker_ask(struct worker *worker, const struct control *question, struct error *error)
+{
+	turn_leave(worker);
+	return question->memory.size > 16 * KIB ? error_set(error, EDQUOT, "too much") : 0;
+}
+
 #define USE(name) .name = fake_##name
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static struct ring ring;
-	static int nowhere = -1;
+	static int memory = -1;
+	struct kept_buffer *kept;
 	struct object objects[8] = { 0 };
 	char payload[RING_MAX_PAYLOAD];
 	struct ring_command command;
@@ -139,11 +158,25 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		USE(event_record),
 		USE(event_destroy),
 		USE(event_elapsed),
+		USE(host_register),
+		USE(host_unregister),
+		USE(graph_create),
+		USE(graph_destroy),
+		USE(graph_add_kernel),
+		USE(graph_instantiate),
+		USE(graph_set_kernel),
+		USE(graph_launch),
+		USE(graph_exec_destroy),
 		.error_string = fake_error_name,
 	};
-	if (nowhere < 0)
-		nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
-	worker.session.socket = nowhere;
+	if (memory < 0) {
+		memory = memfd_create("fuzz", MFD_CLOEXEC);
+		if (memory < 0 || ftruncate(memory, RING_FILE_BYTES) < 0)
+			abort();
+	}
+	worker.session.memory = worker.session.socket = memory;
+	worker.setup.has_module = size % 2;
+	worker.setup.answer_timeout = NEVER;
 
 	size = MIN(size, RING_BYTES);
 	ring_write(&ring, worker.session.tail, data, size);
@@ -155,8 +188,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		if (command_run(&worker, &command, payload) < 0)
 			abort();
 	turn_leave(&worker);
-	if (worker.submitted != worker.fenced)
-		abort();
+	LIST_FOREACH(kept, &worker.kept, link)
+		kept->dropped = true;
 
 	worker.session.socket = -1;
 	objects_clear(&worker);

@@ -26,6 +26,7 @@ static struct fake_child {
 	void *data;
 } children[CHILDREN];
 
+static const char *const names[] = { "a", "b" };
 static const uint8_t *script, *script_end;
 static char directory[] = "/tmp/barswap-fuzz.XXXXXX";
 
@@ -110,6 +111,8 @@ static void child_speaks(const struct fake_child *fake)
 	uint8_t form = next();
 	int ends[2];
 
+	message.memory.size = (uint64_t)(form >> 4) << 28;
+	message.memory.name[0] = *names[form >> 3 & 1];
 	if (form & 1)
 		memset(&message.error, next(), sizeof(message.error));
 	if (form & 2) {
@@ -145,16 +148,16 @@ static int keep_reply(sd_bus_message *reply, void *data, sd_bus_error *error)
 static void peer_calls(sd_bus *bus, sd_bus_message **kept)
 {
 	static const char *const methods[] = {
-		"Open",	  "Hold",     "Acquire",   "Release", "Sleep", "Reset",
-		"Status", "ListDies", "Subscribe", "Up",      "Down",  "Absent",
+		"Open",	    "Hold",	 "Acquire", "Release", "Sleep", "Reset",  "Status",
+		"ListDies", "Subscribe", "Up",	    "Down",    "Drop",	"Absent",
 	};
-	static const char *const types[] = { "u", "", "uu", "b" };
+	static const char *const types[] = { "u", "", "uus", "b" };
 	const char *method = methods[next() % ARRAY_SIZE(methods)];
 	const char *type = types[next() % ARRAY_SIZE(types)];
 	uint32_t die = (int8_t)next();
 
 	sd_bus_call_method_async(bus, NULL, NULL, BUS_PATH, BUS_INTERFACE, method, keep_reply, kept,
-				 type, die, die);
+				 type, die, geteuid(), names[next() % 2]);
 }
 
 static void peer_sends_rubbish(sd_bus *bus)

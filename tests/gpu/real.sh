@@ -10,7 +10,6 @@
 
 # A die here is not swapped, so "barswapctl run" would not preload this.
 EXIT_LIBRARY=$BUILD/libexec/barswap/libbarswap-exit.so
-exec {REPORT}>&1
 
 test_parity_passes_all_14_checks() {
 	start_daemon

@@ -148,6 +148,37 @@ static void connections(long count)
 	must(bs_refresh(others[1]));
 }
 
+/* Keeps NUMBER MiB of weights: the secret, and in the last 64 words 0 to 63. */
+static void keep(long mib)
+{
+	bs_buffer weights = allocate(mib * MIB), tail;
+	uint32_t words[WORKLOAD_WORDS];
+
+	for (uint32_t i = 0; i < WORKLOAD_WORDS; i++)
+		words[i] = i;
+	must(bs_fill(job.device, weights, &(uint32_t){ SECRET }, 4));
+	must(bs_buffer_view(job.device, weights, weights.size - sizeof(words), sizeof(words),
+			    &tail));
+	must(bs_upload(job.device, tail, 0, words, sizeof(words)));
+	must(bs_buffer_keep(job.device, weights, "weights"));
+}
+
+/* Adds 1 to the last NUMBER words of the kept weights, with no upload. Prints the first and last. */
+static void use(long words)
+{
+	bs_buffer weights, part;
+	uint32_t first, last;
+
+	must(bs_buffer_open(job.device, "weights", &weights));
+	must(bs_buffer_view(job.device, weights, weights.size - 4 * words, 4 * words, &part));
+	must(bs_launch(job.device, job.add, (bs_dim){ .x = (words + 255) / 256 },
+		       (bs_dim){ .x = 256 }, 0,
+		       (bs_arg[]){ bs_arg_buffer(part), bs_arg_u32(words), bs_arg_u32(1) }, 3));
+	must(bs_download(job.device, &first, weights, 0, 4));
+	must(bs_download(job.device, &last, weights, weights.size - 4, 4));
+	printf("%x %u\n", first, last);
+}
+
 static void free_vram(long unused)
 {
 	uint64_t bytes;
@@ -195,6 +226,8 @@ static const struct {
 	{ "connections", connections, false },
 	{ "free-vram", free_vram, false },
 	{ "shuffle", shuffle, false },
+	{ "keep", keep, false },
+	{ "use", use, false },
 };
 
 int main(int argc, char **argv)

@@ -5,6 +5,10 @@
 # Each runs in a subshell under "set -e", and its output is shown if it fails.
 # TEST_FILTER, an extended regular expression, selects tests by name.
 
+# A test's output is shown only if it fails. Figures go here instead, after a "#".
+# shellcheck disable=SC2034
+exec {REPORT}>&1
+
 fail() {
 	echo "$*" >&2
 	exit 1

@@ -76,6 +76,49 @@ test_a_second_user_cannot_read_the_first_ones_pattern() {
 	finish owner 3
 }
 
+test_kept_weights_serve_their_user_alone() {
+	need_root
+	use_daemon
+	"${AS_MEMBER[@]}" "$CLIENT" keep 0 1024
+	expect_match "$(barswapctl)" "die 0 keeps 'weights' of user 61001, 1024.0 MiB"
+	# Only a real GPU goes over the whole GiB in reasonable time.
+	if [[ -n ${REAL_CUDA:-} ]]; then
+		expect_eq "$("${AS_MEMBER[@]}" "$CLIENT" use 0 $((1 << 28)))" '5ec2e76 64'
+	else
+		expect_eq "$("${AS_MEMBER[@]}" "$CLIENT" use 0 1000)" '5ec2e75 64'
+	fi
+
+	expect_error "user 61002 keeps no buffer named 'weights'" "${AS_MEMBER2[@]}" "$CLIENT" use 0
+	expect_error 'you keep no buffer' "${AS_MEMBER2[@]}" barswapctl drop weights
+	expect_error 'only root' "${AS_MEMBER2[@]}" barswapctl drop --any-user weights
+	expect_error 'kept buffers of user 61001' barswapctl sleep 0
+	"${AS_MEMBER[@]}" barswapctl drop weights
+}
+
+test_drop_frees_a_kept_buffer_but_not_under_a_client() {
+	use_daemon
+	"$CLIENT" keep 0 1024
+	before=$("$CLIENT" free-vram 0)
+	start job "$CLIENT" stay 0
+	expect_error "cannot drop 'weights'.*client \(pid ${JOB_PID[job]}\)" barswapctl drop weights 0
+	finish job
+	expect_eq "$(barswapctl drop --all)" "dropped 'weights' from die 0"
+	(($("$CLIENT" free-vram 0) - before >= 1 << 29)) || fail 'the VRAM has not come back'
+	expect_error 'keeps no buffer' "$CLIENT" use 0
+}
+
+test_a_kept_buffer_that_a_fault_takes_is_reported_as_lost() {
+	use_daemon
+	"$CLIENT" keep 0 1
+	expect_error ILLEGAL_ADDRESS "$CLIENT" fault 0
+	eventually status_is '.dies[0].kept | map(.lost)' '[true]'
+	expect_match "$(barswapctl)" "die 0 has lost 'weights'.*launch of write_at failed"
+	expect_error "'weights' was lost: launch of write_at failed" "$CLIENT" use 0
+	"$CLIENT" keep 0 1
+	expect_eq "$("$CLIENT" use 0)" '5ec2e75 64'
+	barswapctl drop weights
+}
+
 test_a_worker_is_unprivileged() {
 	need_root
 	use_daemon

@@ -5,7 +5,8 @@
  * The library talks to barswapd in /run/barswap, or in $BARSWAP_RUNTIME_DIR. It
  * never loads libcuda, so a program may end in any way. It prints nothing: after a
  * failure, bs_last_error() has the cause. Every call is thread-safe, except that
- * nothing may use an object while it is being freed. Objects do not survive fork().
+ * nothing may use an object while it is being freed. After fork(), a child may free
+ * objects but not use them.
  */
 #ifndef BARSWAP_BARSWAP_H
 #define BARSWAP_BARSWAP_H

@@ -60,6 +60,14 @@ test_release_refuses_while_a_program_has_the_die_open() {
 	expect_silent_referee
 }
 
+test_a_stop_ends_a_programs_own_pin() {
+	"$CLIENT" work 0
+	start job "$CLIENT" pin 1
+	systemctl restart barswapd
+	finish job 137
+	expect_eq "$(live_dies)" '[]'
+}
+
 test_a_stop_ends_a_command_that_pins_the_slot() {
 	"$CLIENT" work 0
 	start job barswapctl run 1 -- "$PLAIN" --pause

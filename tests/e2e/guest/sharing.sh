@@ -9,6 +9,26 @@ test_parity_passes_on_all_dies_at_once() {
 	expect_eq "$(barswap-parity all | grep -c '\[PASS\]')" 16
 }
 
+context_switches() {
+	for pid in $(pgrep '^barswap'); do cat "/proc/$pid/status"; done |
+		awk '/ctxt_switches/ { sum += $2 } END { print sum }'
+}
+
+is_still() {
+	local before
+	before=$(context_switches)
+	sleep 3
+	(($(context_switches) == before))
+}
+
+test_sixteen_warm_dies_cause_no_wake_ups() {
+	eventually is_still
+	expect_eq "$(pgrep -c -x barswap-worker)" 16
+	kib=$(awk '/^VmRSS/ { print $2 }' "/proc/$(pgrep -x barswapd)/status")
+	echo "# idle with 16 warm dies: no wake-up in 3 s; barswapd has $kib KiB" >&"$REPORT"
+	((kib < 8192)) || fail "the daemon has $kib KiB"
+}
+
 test_a_worker_sees_one_die_and_stays_small() {
 	start job "$CLIENT" secret 5
 	worker=$(worker_of job)

@@ -7,8 +7,7 @@
 
 ARGUMENTS=("$@")
 PATH=$BUILD/tests:$PATH
-# Figures go past the harness, which shows a test's output only if it fails.
-exec {REPORT}>&1
+
 
 free_vram() {
 	for die in 0 "$(status '.dies | length - 1')"; do "$CLIENT" free-vram "$die"; done

@@ -45,4 +45,5 @@ int launch_add(bs_device *device, bs_kernel add, bs_buffer buffer, uint32_t delt
 int run_context_tests(void);
 int run_memory_tests(void);
 int run_kernel_tests(void);
+int run_replay_tests(void);
 int run_ring_tests(void);

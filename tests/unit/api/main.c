@@ -63,6 +63,7 @@ int main(void)
 
 	failures += run_memory_tests();
 	failures += run_kernel_tests();
+	failures += run_replay_tests();
 	failures += run_ring_tests();
 	return failures != 0;
 }

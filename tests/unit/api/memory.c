@@ -170,6 +170,58 @@ static void free_vram_follows_alloc_and_free(void **state)
 	assert_true(after > during + 2 * GIB);
 }
 
+static void host_memory_is_copied_in_place(void **state)
+{
+	struct fixture *f = *state;
+	bs_buffer buffer = new_buffer(f->device, 16);
+	bs_host out, in;
+
+	assert_ok(bs_host_alloc(f->device, 10000, &out));
+	assert_ok(bs_host_alloc(f->device, 12, &in));
+	memcpy((char *)out.data + 9994, "pinned", 6);
+	assert_ok(bs_upload_host(f->device, buffer, 3, out, 9994, 6));
+	assert_ok(bs_download_host(f->device, in, 1, buffer, 4, 6));
+	assert_ok(bs_sync(f->device, BS_FOREVER));
+	assert_memory_equal(in.data, "\0inned\0\0\0\0\0", 12);
+
+	assert_refused(bs_download_host(f->device, in, 1, buffer, 0, 12), ERANGE,
+		       "12 bytes of host memory");
+	assert_refused(bs_upload_host(f->device, buffer, 0, out, 0, 17), ERANGE,
+		       "buffer of 16 bytes");
+	assert_ok(bs_host_free(f->device, out));
+	assert_refused(bs_upload_host(f->device, buffer, 0, out, 0, 1), EBADF, "has been freed");
+	assert_refused(bs_host_alloc(f->device, 2 * GIB, &out), EDQUOT, "MaxPinnedPerUser=");
+	assert_refused(bs_host_alloc(f->device, SIZE_MAX, &out), ENOMEM, "host memory");
+}
+
+static void a_kept_buffer_outlives_its_device_until_it_is_freed(void **state)
+{
+	struct fixture *f = *state;
+	bs_buffer buffer = new_buffer(f->device, 8), other = new_buffer(f->device, 8);
+	int die = bs_device_die(f->device);
+	bs_device *second;
+
+	assert_ok(bs_upload(f->device, buffer, 4, &(uint32_t){ 99 }, 4));
+	assert_ok(bs_buffer_keep(f->device, buffer, "api/weights"));
+	assert_refused(bs_buffer_keep(f->device, other, "api/weights"), EEXIST, "already");
+	assert_refused(bs_buffer_keep(f->device, other, "a\033b"), EINVAL, "'a\\x1bb'");
+	assert_refused(bs_buffer_open(f->device, "api/weights", &other), EEXIST, "open already");
+
+	assert_ok(bs_device_open(f->ctx, die, &second));
+	assert_refused(bs_buffer_open(second, "api/weights", &other), EBUSY, "test-api");
+	bs_device_close(second);
+
+	bs_device_close(f->device);
+	assert_ok(bs_device_open(f->ctx, die, &f->device));
+	assert_ok(bs_buffer_open(f->device, "api/weights", &buffer));
+	assert_int_equal(buffer.size, 8);
+	assert_int_equal(read_word(f->device, buffer, 1), 99);
+
+	assert_ok(bs_buffer_free(f->device, buffer));
+	assert_refused(bs_buffer_open(f->device, "api/weights", &buffer), ENOENT,
+		       "no buffer named");
+}
+
 int run_memory_tests(void)
 {
 	const struct CMUnitTest memory[] = {
@@ -183,6 +235,8 @@ int run_memory_tests(void)
 		DEVICE_TEST(a_foreign_or_altered_handle_is_refused),
 		DEVICE_TEST(running_out_of_vram_leaves_the_device_working),
 		DEVICE_TEST(free_vram_follows_alloc_and_free),
+		DEVICE_TEST(host_memory_is_copied_in_place),
+		DEVICE_TEST(a_kept_buffer_outlives_its_device_until_it_is_freed),
 	};
 
 	return cmocka_run_group_tests(memory, NULL, NULL);
