@@ -40,8 +40,8 @@ static const struct {
 	const char *name;
 	uint32_t percent; /* a daemon's death restarts all 32 of its children, which is slow */
 } targets[TARGETS] = {
-	{ "clients", 34 }, { "workers", 34 }, { "run commands", 16 },
-	{ "keepers", 6 },  { "daemons", 6 },  { "everything", 4 },
+	{ "clients", 38 }, { "workers", 38 }, { "run commands", 14 },
+	{ "keepers", 5 },  { "daemons", 3 },  { "everything", 2 },
 };
 
 static struct job clients[BAR_SWAP_MAX_DIES], run;
@@ -272,7 +272,7 @@ int main(int argc, char **argv)
 	close(input[1]);
 	while (reap(0))
 		;
-	printf("%llu swaps; %u kills:", (unsigned long long)(count_swaps() - first), kills);
+	printf("soak: %llu swaps; %u kills:", (unsigned long long)(count_swaps() - first), kills);
 	for (int i = 0; i < TARGETS; i++)
 		printf(" %u %s%s", killed[i], targets[i].name, i + 1 < TARGETS ? "," : "\n");
 	return EXIT_SUCCESS;

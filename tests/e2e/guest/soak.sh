@@ -35,8 +35,8 @@ test_kills_under_load_harm_only_their_own() {
 	stop_at_first_finding &
 	trap 'kill $watcher' EXIT
 	watcher=$!
-	soak "${ARGUMENTS[@]}" 2> >(tee /tmp/soak.log | sed -un 's/^soak: /# /p' >&"$REPORT") |
-		sed 's/^/# /' >&"$REPORT" || fail "$(tail /tmp/soak.log)"
+	soak "${ARGUMENTS[@]}" 2>&1 | tee /tmp/soak.log | sed -un 's/^soak: /# /p' >&"$REPORT" ||
+		fail "$(tail /tmp/soak.log)"
 	expect_silent_referee
 }
 
