@@ -73,6 +73,12 @@ static inline uint64_t divide_up(uint64_t count, unsigned int by)
 	return (count + by - 1) / by;
 }
 
+/* The least n for which 2^n is at least "count". */
+static inline int log2_up(int count)
+{
+	return count > 1 ? 32 - __builtin_clz((unsigned int)count - 1) : 0;
+}
+
 /* Queues at least "threads" threads, in blocks of "block". */
 int call_launch(struct call *call, enum fc_kernel which, uint64_t threads, uint32_t block);
 

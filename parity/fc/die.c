@@ -11,7 +11,8 @@
 
 extern const char q3k_matvec_ptx[], rope_ptx[], qk_rms_norm_ptx[], moe_router_ptx[],
 	moe_shared_gate_ptx[], ssm_recurrence_ptx[], ssm_conv_ptx[], ssm_gated_norm_ptx[],
-	matvec_f32_ptx[], swiglu_ptx[], weighted_sum_ptx[];
+	matvec_f32_ptx[], swiglu_ptx[], weighted_sum_ptx[], q3k_matvec_packed_ptx[],
+	q3k_repack_ptx[];
 
 static const struct image {
 	const char *name, *ptx;
@@ -27,6 +28,8 @@ static const struct image {
 	[FC_MATVEC_F32] = { "matvec_f32", matvec_f32_ptx },
 	[FC_SWIGLU] = { "swiglu", swiglu_ptx },
 	[FC_WEIGHTED_SUM] = { "weighted_sum", weighted_sum_ptx },
+	[FC_Q3K_MATVEC_PACKED] = { "q3k_matvec_packed", q3k_matvec_packed_ptx },
+	[FC_Q3K_REPACK] = { "q3k_repack", q3k_repack_ptx },
 };
 
 struct fc_die {

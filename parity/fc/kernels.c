@@ -38,7 +38,8 @@ int fc_die_rope_neox_partial(fc_die *die, bs_buffer data, int n_heads, int head_
 	call_size(&call, n_heads);
 	call_size(&call, head_dim);
 	call_size(&call, pairs);
-	return call_launch(&call, FC_ROPE, (uint64_t)n_heads * pairs, BLOCK_THREADS);
+	call_size(&call, log2_up(pairs));
+	return call_launch(&call, FC_ROPE, (uint64_t)n_heads << log2_up(pairs), BLOCK_THREADS);
 }
 
 int fc_die_qk_rms_norm(fc_die *die, bs_buffer data, bs_buffer weight, int n_heads, int head_dim,
@@ -61,6 +62,7 @@ int fc_die_qk_rms_norm(fc_die *die, bs_buffer data, bs_buffer weight, int n_head
 int fc_die_moe_router_topk(fc_die *die, bs_buffer logits, bs_buffer top_idx, bs_buffer top_wt,
 			   int n_expert, int k, float scale)
 {
+	unsigned int threads = n_expert <= ROUTER_THREADS ? ROUTER_THREADS : WARP_LANES;
 	struct call call;
 
 	call_begin(&call, "moe_router_topk", die);
@@ -73,7 +75,7 @@ int fc_die_moe_router_topk(fc_die *die, bs_buffer logits, bs_buffer top_idx, bs_
 	call_size(&call, n_expert);
 	call_size(&call, k);
 	call_value(&call, bs_arg_f32(scale));
-	return call_launch(&call, FC_MOE_ROUTER, WARP_LANES, WARP_LANES);
+	return call_launch(&call, FC_MOE_ROUTER, threads, threads);
 }
 
 int fc_die_moe_shared_gate(fc_die *die, bs_buffer out, float gate_logit, int n)
@@ -82,10 +84,10 @@ int fc_die_moe_shared_gate(fc_die *die, bs_buffer out, float gate_logit, int n)
 
 	call_begin(&call, "moe_shared_gate", die);
 	call_require_positive(&call, "n", n);
-	call_floats(&call, "out", out, n, USE_WRITE | USE_VECTORS);
+	call_floats(&call, "out", out, n, USE_WRITE);
 	call_value(&call, bs_arg_f32(gate_logit));
 	call_size(&call, n);
-	return call_launch(&call, FC_MOE_SHARED_GATE, divide_up(n, 4), BLOCK_THREADS);
+	return call_launch(&call, FC_MOE_SHARED_GATE, n, BLOCK_THREADS);
 }
 
 int fc_die_ssm_recurrence(fc_die *die, bs_buffer state, bs_buffer q, bs_buffer k, bs_buffer v,

@@ -7,10 +7,25 @@
 
 #include "geometry.h"
 
+#define LIKELY(condition) __builtin_expect(condition, true)
+#define NO_UNROLL	  _Pragma("nounroll")
+
+constexpr float LOG2_E = 1.44269504f;
+
 /* The launch keeps this below 2^32. */
 DEVICE u32 global_thread()
 {
 	return block_x() * BLOCK_THREADS + thread_x();
+}
+
+template <typename T> DEVICE T smaller(T a, T b)
+{
+	return b < a ? b : a;
+}
+
+template <typename T> DEVICE T larger(T a, T b)
+{
+	return b > a ? b : a;
 }
 
 DEVICE float shuffle_xor_float(float value, u32 mask)
@@ -18,18 +33,33 @@ DEVICE float shuffle_xor_float(float value, u32 mask)
 	return as_float(shuffle_xor(as_u32(value), mask));
 }
 
-/* The sum over each aligned group of lanes, a power of two, in all of them. */
-template <u32 lanes> DEVICE float lane_sum(float value)
+/*
+ * Combines the values of each aligned group of lanes, a power of two, in all of them. Shuffles
+ * that do not wait for one another overlap, so a step takes in up to three other lanes.
+ */
+template <u32 lanes, typename Combine> DEVICE u32 lane_reduce(u32 value, Combine combine)
 {
 	UNROLL
-	for (u32 mask = lanes / 2; mask; mask /= 2)
-		value += shuffle_xor_float(value, mask);
+	for (u32 mask = 1; mask < lanes; mask *= 4) {
+		u32 near = combine(value, shuffle_xor(value, mask));
+
+		if (2 * mask < lanes)
+			near = combine(near, combine(shuffle_xor(value, 2 * mask),
+						     shuffle_xor(value, 3 * mask)));
+		value = near;
+	}
 	return value;
+}
+
+template <u32 lanes> DEVICE float lane_sum(float value)
+{
+	return as_float(lane_reduce<lanes>(
+		as_u32(value), [](u32 a, u32 b) { return as_u32(as_float(a) + as_float(b)); }));
 }
 
 DEVICE float fast_exp(float x)
 {
-	return fast_exp2(x * 1.44269504f);
+	return fast_exp2(x * LOG2_E);
 }
 
 DEVICE float sigmoid(float x)
@@ -82,20 +112,6 @@ DEVICE vec4 operator*(vec4 a, float b)
 DEVICE vec4 silu(vec4 a)
 {
 	return { silu(a.x), silu(a.y), silu(a.z), silu(a.w) };
-}
-
-/* 1 / sqrt(mean(x^2) + eps) over "size" floats, computed by a whole warp. */
-template <typename T> DEVICE float warp_inverse_rms(const T *x, u32 size, float eps)
-{
-	u32 count = size / (sizeof(T) / sizeof(float));
-	float squares = 0;
-
-	for (u32 i = thread_x() % WARP_LANES; i < count; i += WARP_LANES) {
-		T value = load(x + i);
-
-		squares += dot(value, value);
-	}
-	return fast_rsqrt(lane_sum<WARP_LANES>(squares) * fast_rcp((float)size) + eps);
 }
 
 #endif

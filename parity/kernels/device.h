@@ -65,6 +65,12 @@ DEVICE u32 shuffle(u32 value, u32 lane)
 	return __nvvm_shfl_sync_idx_i32(~0u, value, lane, 31);
 }
 
+/* Bit i is whether lane i passed true. All 32 lanes of the warp must call it. */
+DEVICE u32 ballot(bool condition)
+{
+	return __nvvm_vote_ballot_sync(~0u, condition);
+}
+
 DEVICE float as_float(u32 bits)
 {
 	return __builtin_bit_cast(float, bits);
@@ -81,6 +87,25 @@ DEVICE float half_to_float(u16 bits)
 
 	asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
 	return value;
+}
+
+/* sum + n 2^-149 x, for n below 2^24. That is what the bits of n mean as a float. */
+DEVICE float add_subnormal_product(float sum, u32 n, float x)
+{
+	return __builtin_fmaf(as_float(n), x, sum);
+}
+
+/* The value, computed here and as written: clang cannot move a load down or rewrite a bit trick. */
+DEVICE u32 opaque(u32 value)
+{
+	asm volatile("" : "+r"(value));
+	return value;
+}
+
+/* Starts to bring the bytes around a global address into the cache. */
+DEVICE void prefetch(const void *address)
+{
+	asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
 }
 
 /* Byte i of the result is byte (nibble i of the selector, 0 to 7) of the 64 bits high:low. */
@@ -104,22 +129,27 @@ DEVICE double round_even(double x)
 	return __builtin_rint(x);
 }
 
-/* These three are within 2 units in the last place. */
-DEVICE float fast_exp2(float x)
+/* These are within 2 units in the last place. All but the first take subnormals as zero. */
+DEVICE float gradual_exp2(float x)
 {
 	return __nvvm_ex2_approx_f(x);
 }
 
+DEVICE float fast_exp2(float x)
+{
+	return __nvvm_ex2_approx_ftz_f(x);
+}
+
 DEVICE float fast_rsqrt(float x)
 {
-	return __nvvm_rsqrt_approx_f(x);
+	return __nvvm_rsqrt_approx_ftz_f(x);
 }
 
 DEVICE float fast_rcp(float x)
 {
 	float reciprocal;
 
-	asm("rcp.approx.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
+	asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
 	return reciprocal;
 }
 

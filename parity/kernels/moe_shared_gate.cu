@@ -1,18 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* out *= sigmoid(logit), one thread for every four elements. */
+/* out *= sigmoid(logit), one thread for each element. */
 #include "common.h"
 
 KERNEL void moe_shared_gate(float *out, float logit, u32 n)
 {
-	u32 first = global_thread() * 4;
-	float gate = sigmoid(logit);
+	u32 i = global_thread();
 
-	if (first + 4 <= n) {
-		vec4 *four = (vec4 *)(out + first);
-
-		store(four, load(four) * gate);
-		return;
-	}
-	for (u32 i = first; i < n; i++)
-		out[i] *= gate;
+	if (i < n)
+		out[i] *= sigmoid(logit);
 }

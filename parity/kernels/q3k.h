@@ -11,6 +11,8 @@ enum {
 	Q3K_QS = 32,	 /* 64 bytes: its low two bits */
 	Q3K_SCALES = 96, /* 12 bytes: a 6-bit scale for every 16 weights */
 	Q3K_D = 108,	 /* an fp16 scale for the block */
+
+	Q3K_PACKED_BYTES = 112, /* for a block, after q3k_repack */
 };
 
 #endif

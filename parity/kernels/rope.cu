@@ -1,17 +1,19 @@
 // SPDX-License-Identifier: MIT
 /*
- * NeoX rotary embedding, one thread for each pair. Pair j turns by turns * ratio^j.
+ * NeoX rotary embedding, one thread for each pair. Pair j turns by turns * ratio^j. A head has
+ * 2^head_log2 threads, since a division would delay the loads.
  *
  * The angle is found and reduced in double precision. In a float it would be wrong by 0.004
  * at position 100,000, and the GPU's sine is only accurate near zero.
  */
 #include "common.h"
 
-KERNEL void rope(float *data, double turns, double ratio, u32 n_heads, u32 head_dim, u32 pairs)
+KERNEL void rope(float *data, double turns, double ratio, u32 n_heads, u32 head_dim, u32 pairs,
+		 u32 head_log2)
 {
-	u32 head = global_thread() / pairs, j = global_thread() % pairs;
+	u32 head = global_thread() >> head_log2, j = global_thread() - (head << head_log2);
 
-	if (head >= n_heads)
+	if (head >= n_heads || j >= pairs)
 		return;
 
 	float *x = data + (u64)head * head_dim + j;

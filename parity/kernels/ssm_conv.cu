@@ -14,7 +14,7 @@ KERNEL void ssm_conv(const float *input, const float *weight, float *state, floa
 	float *history = state + (u64)channel * (width - 1);
 	float newest = input[channel], sum = 0;
 
-	if (width == 4) {
+	if (LIKELY(width == 4)) {
 		/* The usual width, with every load issued before the first store. */
 		vec4 window = { history[0], history[1], history[2], newest };
 

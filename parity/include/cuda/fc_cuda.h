@@ -53,7 +53,10 @@ BS_API fc_buffer *fc_buffer_alloc(size_t bytes);
 BS_API void fc_buffer_to_cpu(fc_buffer *buffer, void *dst);
 BS_API void fc_buffer_free(fc_buffer *buffer);
 
-/* out[rows] = w x[cols]. A row is cols / 256 Q3_K blocks; row_stride is in bytes, and even. */
+/*
+ * out[rows] = w x[cols]. A row is cols / 256 Q3_K blocks; row_stride is in bytes, and even.
+ * An input of 2^64 or more counts as infinite, here and in the other Q3_K calls.
+ */
 BS_API void fc_matvec_q3k(fc_buffer *w, fc_buffer *x, fc_buffer *out, int rows, int cols,
 			  int row_stride);
 
@@ -141,6 +144,22 @@ BS_API int fc_die_ssm_gated_norm(fc_die *die, bs_buffer y, bs_buffer weight, bs_
 				 bs_buffer out, int n_heads, int state_size, float eps);
 
 /*
+ * Repacked Q3_K weights
+ *
+ * The same weights in an order that takes fewer instructions, at 112 bytes a block with the rows
+ * rounded up to a multiple of 4. The order may change between versions: keep it out of files.
+ */
+
+/* 0 if the shape is not valid. */
+BS_API uint64_t fc_q3k_packed_bytes(int rows, int cols);
+
+/* w is as for fc_matvec_q3k(), and may be freed afterwards. */
+BS_API int fc_die_repack_q3k(fc_die *die, bs_buffer w, bs_buffer packed, int rows, int cols,
+			     int row_stride);
+BS_API int fc_die_matvec_q3k_packed(fc_die *die, bs_buffer w, bs_buffer x, bs_buffer out, int rows,
+				    int cols);
+
+/*
  * A mixture-of-experts layer, with no trip to the host
  *
  * These have only the form with a die. A layer's experts may be spread over several dies: each
@@ -151,6 +170,7 @@ BS_API int fc_die_ssm_gated_norm(fc_die *die, bs_buffer y, bs_buffer weight, bs_
 typedef struct fc_experts {
 	bs_buffer weights; /* [count][rows][cols / 256] Q3_K blocks */
 	int first, count, rows, cols;
+	bool packed; /* or else [count][fc_q3k_packed_bytes(rows, cols)], each one repacked */
 } fc_experts;
 
 /*

@@ -39,10 +39,9 @@ TEST(rope_is_accurate_at_far_positions)
 		check_rope(3, 256, 64, positions[i], 1e7f);
 }
 
-static const int head_shapes[][2] = {
-	{ 1, 1 },   { 3, 3 },	{ 5, 4 },    { 2, 31 },	  { 9, 33 },
-	{ 4, 128 }, { 7, 132 }, { 1, 4099 }, { 130, 20 }, { 2, 8192 }
-};
+static const int head_shapes[][2] = { { 1, 1 },	  { 3, 3 },    { 5, 4 },    { 2, 31 },
+				      { 9, 33 },  { 4, 128 },  { 7, 132 },  { 3, 256 },
+				      { 2, 260 }, { 1, 4099 }, { 130, 20 }, { 2, 8192 } };
 
 static void check_qk_norm(int n_heads, int size, bool weighted, float radius)
 {
@@ -136,8 +135,9 @@ static void check_router(struct array *logits, int k, float scale)
 
 TEST(router_takes_any_experts_and_k)
 {
-	static const int shapes[][2] = { { 1, 1 },  { 2, 2 },	{ 31, 5 },    { 32, 32 },
-					 { 33, 1 }, { 257, 9 }, { 1000, 32 }, { 20011, 31 } };
+	static const int shapes[][2] = { { 1, 1 },     { 2, 2 },     { 31, 5 },	 { 32, 32 },
+					 { 33, 1 },    { 250, 32 },  { 256, 8 }, { 257, 9 },
+					 { 1000, 32 }, { 20011, 31 } };
 
 	for (size_t i = 0; i < COUNT(shapes); i++)
 		check_router(logits_of(shapes[i][0], 8000, -4, 1e-3f), shapes[i][1], 2.5f);
@@ -145,6 +145,8 @@ TEST(router_takes_any_experts_and_k)
 
 TEST(router_breaks_ties_by_lowest_index)
 {
+	check_router(logits_of(256, 1, 0, 0), 32, 1);
+	check_router(logits_of(203, 20, -3, 0.25f), 32, 1);
 	check_router(logits_of(300, 1, 0, 0), 32, 1);
 	check_router(logits_of(300, 20, -3, 0.25f), 32, 1);
 }
@@ -164,23 +166,28 @@ TEST(router_takes_extreme_and_masked_logits)
 }
 
 /* The indices go on to address experts' weights. */
-TEST(router_gives_distinct_indices_in_range_even_for_nan)
+static void check_router_with_nan(int n)
 {
-	struct array *logits = logits_of(40, 10, 0, 1);
+	struct array *logits = logits_of(n, 10, 0, 1);
 	struct array *indices = floats(32, 9, 1), *weights = floats(32, 9, 1);
-	uint64_t seen = 0;
 	int32_t *actual;
 
 	((float *)logits->host)[17] = NAN;
-	launched(fc_die_moe_router_topk(die, send(logits)->view, indices->view, weights->view, 40,
+	launched(fc_die_moe_router_topk(die, send(logits)->view, indices->view, weights->view, n,
 					32, 1));
 	actual = fetch(indices);
 	for (int i = 0; i < 32; i++) {
-		assert_in_range(actual[i], 0, 39);
-		seen |= UINT64_C(1) << actual[i];
+		assert_in_range(actual[i], 0, n - 1);
+		for (int j = 0; j < i; j++)
+			assert_int_not_equal(actual[i], actual[j]);
 	}
-	assert_int_equal(__builtin_popcountll(seen), 32);
 	test_free(actual);
+}
+
+TEST(router_gives_distinct_indices_in_range_even_for_nan)
+{
+	check_router_with_nan(40);
+	check_router_with_nan(300);
 }
 
 static void check_gate(int n, float logit)

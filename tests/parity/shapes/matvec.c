@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The mat-vecs, and the other steps of a mixture-of-experts layer, against the reference. */
+/* The mat-vecs, Q3_K in both forms, and the rest of a MoE layer, against the reference. */
 #include <limits.h>
 #include <math.h>
 
@@ -27,6 +27,33 @@ static struct array *inputs(int count, int cols, float d)
 	return floats(count, 0, 1 / (20 * d * sqrtf(cols)));
 }
 
+/* Each of "count" matrices, one after another. */
+static struct array *repack(const struct array *w, int count, int rows, int cols, int stride)
+{
+	uint64_t bytes = fc_q3k_packed_bytes(rows, cols), raw_bytes = w->bytes / count;
+	struct array *packed = new_array(count * bytes, 0);
+	bs_device *device = fc_die_device(die);
+
+	for (int i = 0; i < count; i++) {
+		bs_buffer from, to;
+
+		assert_int_equal(bs_buffer_view(device, w->view, i * raw_bytes, raw_bytes, &from),
+				 0);
+		assert_int_equal(bs_buffer_view(device, packed->view, i * bytes, bytes, &to), 0);
+		launched(fc_die_repack_q3k(die, from, to, rows, cols, stride));
+	}
+	test_free(fetch(packed));
+	return packed;
+}
+
+/* Fills the die's copy with NaN, and keeps what the host expects. */
+static void spoil(const struct array *array)
+{
+	const float nan = NAN;
+
+	assert_int_equal(bs_fill(fc_die_device(die), array->view, &nan, sizeof(nan)), 0);
+}
+
 static void check_matvec(int rows, int blocks, int padding, int misalignment, float d)
 {
 	int cols = blocks * Q3K_WEIGHTS, stride = blocks * Q3K_BYTES + padding;
@@ -40,6 +67,11 @@ static void check_matvec(int rows, int blocks, int padding, int misalignment, fl
 	launched(fc_die_matvec_q3k(die, w->view, x->view, out->view, rows, cols, stride));
 	ref_matvec_q3k(w->host, x->host, out->host, rows, cols, stride);
 	expect_floats(out);
+
+	spoil(out);
+	launched(fc_die_matvec_q3k_packed(die, repack(w, 1, rows, cols, stride)->view, x->view,
+					  out->view, rows, cols));
+	expect_floats(out);
 }
 
 TEST(matvec_takes_any_number_of_rows_and_blocks)
@@ -49,6 +81,12 @@ TEST(matvec_takes_any_number_of_rows_and_blocks)
 
 	for (size_t i = 0; i < COUNT(shapes); i++)
 		check_matvec(shapes[i][0], shapes[i][1], 0, 0, 0.02f);
+}
+
+/* Enough rows for a team to take several tiles, which is fewer on a K80. */
+TEST(matvec_takes_tall_matrices)
+{
+	check_matvec(bs_device_arch(fc_die_device(die)) < 50 ? 8197 : 32773, 9, 0, 0, 0.02f);
 }
 
 TEST(matvec_takes_padded_rows_at_any_even_address)
@@ -80,6 +118,15 @@ static void check_experts(fc_experts held, const int32_t *choices, int k, int x_
 			       x->host, out->host, k, x_stride);
 
 	held.weights = w->view;
+	launched(fc_die_matvec_q3k_experts(die, &held, indices->view, x->view, out->view, k,
+					   x_stride));
+	expect_floats(out);
+
+	spoil(out);
+	held.weights =
+		repack(w, held.count, held.rows, held.cols, held.cols / Q3K_WEIGHTS * Q3K_BYTES)
+			->view;
+	held.packed = true;
 	launched(fc_die_matvec_q3k_experts(die, &held, indices->view, x->view, out->view, k,
 					   x_stride));
 	expect_floats(out);
@@ -175,6 +222,7 @@ int test_matvec(fc_die *open_die)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(matvec_takes_any_number_of_rows_and_blocks),
+		cmocka_unit_test(matvec_takes_tall_matrices),
 		cmocka_unit_test(matvec_takes_padded_rows_at_any_even_address),
 		cmocka_unit_test(matvec_takes_subnormal_and_huge_block_scales),
 		cmocka_unit_test(experts_take_any_shape_with_shared_or_separate_inputs),

@@ -82,6 +82,16 @@ static int experts(fc_die *on, const bs_buffer *b)
 	return fc_die_matvec_q3k_experts(on, &w, b[1], b[2], b[3], 2, 260);
 }
 
+static int repack(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_repack_q3k(on, b[0], b[1], 3, 512, 224);
+}
+
+static int packed(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_matvec_q3k_packed(on, b[0], b[1], b[2], 3, 512);
+}
+
 static int matvec_f32(fc_die *on, const bs_buffer *b)
 {
 	return fc_die_matvec_f32(on, b[0], b[1], b[2], 3, 8);
@@ -114,6 +124,8 @@ static const struct kernel {
 	{ conv, { ": input ", ": weight ", ": state ", ": out " }, { 20, 80, 60, 20 } },
 	{ gated_norm, { ": y ", ": weight ", ": z ", ": out " }, { 96, 32, 96, 96 } },
 	{ experts, { ": w ", ": top_idx ", ": x ", ": out " }, { 660, 8, 2064, 24 } },
+	{ repack, { ": w ", ": packed " }, { 668, 896 } },
+	{ packed, { ": w ", ": x ", ": out " }, { 896, 2048, 12 } },
 	{ matvec_f32, { ": w ", ": x ", ": out " }, { 96, 32, 12 } },
 	{ swiglu, { ": gate ", ": up ", ": out " }, { 20, 20, 20 } },
 	{ weighted_sum, { ": vectors ", ": weights ", ": out " }, { 60, 12, 20 } },
@@ -233,6 +245,11 @@ TEST(bad_matvec_shapes_are_named)
 	assert_refused(fc_die_matvec_q3k(die, w, x, out, 1, -256, 110), EINVAL, "cols is -256");
 	assert_refused(fc_die_matvec_q3k(die, w, x, out, 1, 512, 110), EINVAL, "row_stride is 110");
 	assert_refused(fc_die_matvec_q3k(die, w, x, out, 2, 256, 111), EINVAL, "row_stride is 111");
+	assert_refused(fc_die_repack_q3k(die, w, x, 1, 512, 110), EINVAL, "row_stride is 110");
+	assert_refused(fc_die_repack_q3k(die, w, w, 1, 256, 110), EINVAL, "packed overlaps w");
+	assert_refused(fc_die_matvec_q3k_packed(die, w, x, out, 1, 128), EINVAL, "cols is 128");
+	assert_int_equal(fc_q3k_packed_bytes(-1, 256), 0);
+	assert_int_equal(fc_q3k_packed_bytes(1, 257), 0);
 }
 
 static int experts_of(int first, int count, int rows, int cols, int k, int x_stride)

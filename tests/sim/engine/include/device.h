@@ -56,6 +56,15 @@ DEVICE u32 shuffle(u32 value, u32 lane)
 	return sim_shuffle(value, lane);
 }
 
+DEVICE u32 ballot(bool condition)
+{
+	u32 bits = (u32)condition << sim_lane();
+
+	for (u32 mask = 1; mask < 32; mask *= 2)
+		bits |= shuffle_xor(bits, mask);
+	return bits;
+}
+
 DEVICE float as_float(u32 bits)
 {
 	return __builtin_bit_cast(float, bits);
@@ -74,6 +83,21 @@ DEVICE float half_to_float(u16 bits)
 		return as_float(sign | 0x7f800000 | rest);
 	/* The product moves the exponent's bias from 15 to 127, and normalises a subnormal. */
 	return as_float(sign | rest) * 0x1p112f;
+}
+
+/* A subnormal operand can cost the host a hundred cycles, and a double has none here. */
+DEVICE float add_subnormal_product(float sum, u32 n, float x)
+{
+	return sum + (n < 1 << 24 ? n * 0x1p-149 : as_float(n)) * x;
+}
+
+DEVICE u32 opaque(u32 value)
+{
+	return value;
+}
+
+DEVICE void prefetch(const void *)
+{
 }
 
 DEVICE u32 permute_bytes(u32 low, u32 high, u32 selector)
@@ -97,19 +121,29 @@ DEVICE double round_even(double x)
 	return __builtin_rint(x);
 }
 
-DEVICE float fast_exp2(float x)
+DEVICE float flushed(float x)
+{
+	return __builtin_fabsf(x) < 0x1p-126f ? x * 0 : x;
+}
+
+DEVICE float gradual_exp2(float x)
 {
 	return __builtin_exp2f(x);
 }
 
+DEVICE float fast_exp2(float x)
+{
+	return flushed(__builtin_exp2f(x));
+}
+
 DEVICE float fast_rsqrt(float x)
 {
-	return 1 / __builtin_sqrtf(x);
+	return 1 / __builtin_sqrtf(flushed(x));
 }
 
 DEVICE float fast_rcp(float x)
 {
-	return 1 / x;
+	return flushed(1 / flushed(x));
 }
 
 /* A GPU first converts an angle to turns in single precision, and so loses a large one. */
