@@ -46,3 +46,7 @@ $(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc
 TEST_FILES += $(addprefix $(B)/tests/,parity-golden parity-shapes parity-lost-die parity-wrong \
 	parity-cramped legacy-harness)
 HOST_TESTS += $(B)/tests/parity-golden tests/parity/shapes.sh tests/parity/harness.sh
+
+.PHONY: kepler-report
+kepler-report: $(patsubst %.cu,$(B)/ptx/%.ptx,$(PARITY_KERNELS))
+	@tests/parity/kepler-report $^
