@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+
+TEST_KERNELS += tests/bench/baselines.cu
+
+$(B)/tests/bench-kernels: private LIBS = $(PARITY_LIBS)
+$(B)/tests/bench-kernels: $(call objects,tests/bench/kernels.c) $(REFERENCE) $(FC_LIBRARIES) \
+		$(call ptx_objects,tests/bench/baselines.cu)
+	$(link)
+
+TEST_FILES += $(B)/tests/bench-kernels
+HOST_TESTS += tests/bench/kernels.sh
