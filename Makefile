@@ -69,7 +69,7 @@ $(B)/obj/%.o: %.c
 	$(Q)$(CC) $(BS_CPPFLAGS) $(CPPFLAGS) $(BS_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 include common/build.mk libbarswap/build.mk daemon/build.mk $(wildcard daemon/*/build.mk) \
-	parity/build.mk kmod/build.mk tests/lib/build.mk \
+	parity/build.mk kmod/build.mk tests/lib/build.mk examples/build.mk \
 	$(filter-out tests/lib/%,$(wildcard tests/*/build.mk)) tests/build.mk
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 

@@ -4,7 +4,12 @@ $(B)/tests/bench-rig: private LIBS = $(TEST_RPATH)
 $(B)/tests/bench-rig: $(call objects,tests/bench/rig.c) $(WORKLOAD)
 	$(link)
 
-TEST_FILES += $(B)/tests/bench-rig
+$(B)/tests/bench-runtime: private LIBS = $(TEST_RPATH)
+$(B)/tests/bench-runtime: $(WORKLOAD) \
+		$(call objects,$(wildcard tests/bench/runtime/*.c) tests/bench/report.c daemon/worker/cuda.c)
+	$(link)
+
+TEST_FILES += $(B)/tests/bench-rig $(B)/tests/bench-runtime
 
 .PHONY: bench-rig
 bench-rig: packages

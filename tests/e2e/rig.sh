@@ -22,7 +22,7 @@ boot() {
 	clients)
 		# shellcheck disable=SC2016 # for the guest
 		guest --kernel 6.12 --mode swap --cards 2 --shutdown -- '$BUILD/tests/test-api' \
-			tests/unit/isolation.sh 'soak.sh 1 1500 30' shutdown.sh
+			tests/unit/isolation.sh tests/unit/examples.sh 'soak.sh 1 1500 30' shutdown.sh
 		;;
 	hangs)
 		guest --mode swap --cards 2 --expect hang --expect exit-hang -- hangs.sh

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 #
 # A machine with a GPU may have no clang or development files. Run "make gpu-bundle" on one
-# that has, copy the checkout with $(B)/gpu, and run "make test-gpu" there.
+# that has, copy the checkout with $(B)/gpu, and run "make test-gpu" or "make bench" there.
 
-GPU_FILES := $(addprefix $(B)/tests/,client test-api parity-shapes parity-wrong)
+GPU_FILES := $(addprefix $(B)/tests/,client test-api parity-shapes parity-wrong moe_layer \
+	bench-runtime)
 CAN_BUILD := $(shell command -v $(CLANG))
 GPU_BUILD := $(if $(CAN_BUILD),$(B),$(B)/gpu)
 
-.PHONY: gpu-files gpu-bundle test-gpu
+.PHONY: gpu-files gpu-bundle test-gpu bench
 
 gpu-files: all $(GPU_FILES)
 
@@ -16,4 +17,7 @@ gpu-bundle: gpu-files
 
 test-gpu: $(if $(CAN_BUILD),gpu-files)
 	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run tests/gpu/real.sh tests/parity/shapes.sh \
-		tests/unit/api.sh tests/unit/isolation.sh
+		tests/unit/api.sh tests/unit/isolation.sh tests/unit/examples.sh
+
+bench: $(if $(CAN_BUILD),gpu-files)
+	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/bench/run $(BENCH)

@@ -4,7 +4,7 @@
 # A barswapd of one's own, with no module, systemd or bus. It uses the in-process
 # stand-in libcuda, or with REAL_CUDA=1 the machine's.
 
-PATH=$BUILD/bin:$PATH
+[[ -n ${SYSTEM_DAEMON:-} ]] || PATH=$BUILD/bin:$PATH
 
 # start_daemon [SETTING...] starts it and exports BARSWAP_RUNTIME_DIR. It sets
 # DAEMON_PID, DAEMON_LOG, DAEMON_CONFIG, and SCRATCH, a directory for the test.
@@ -21,13 +21,18 @@ start_daemon() {
 		export LD_LIBRARY_PATH=$BUILD/tests/sim/host${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 	"$BUILD/bin/barswapd" --runtime-dir "$BARSWAP_RUNTIME_DIR" --config "$DAEMON_CONFIG" \
 		>"$DAEMON_LOG" 2>&1 &
-	DAEMON_PID=$!
+	export DAEMON_PID=$!
 	trap finish_daemon EXIT
 
 	until [[ -S $BARSWAP_RUNTIME_DIR/socket ]]; do
 		kill -0 "$DAEMON_PID" || exit 1
 		sleep 0.02
 	done
+}
+
+# The machine's service if SYSTEM_DAEMON is set, as in the rig; else a new daemon.
+use_daemon() {
+	[[ -n ${SYSTEM_DAEMON:-} ]] || start_daemon "Group=${USERS_GROUP:-users}"
 }
 
 # Fails if the daemon does, or if a sanitizer has reported on it or on a worker.

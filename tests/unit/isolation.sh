@@ -6,13 +6,7 @@
 
 . tests/lib/tap.sh
 . tests/lib/jobs.sh
-
-if [[ -n ${SYSTEM_DAEMON:-} ]]; then
-	use_daemon() { barswapctl status >/dev/null; }
-else
-	. tests/lib/daemon.sh
-	use_daemon() { start_daemon "Group=$USERS_GROUP"; }
-fi
+. tests/lib/daemon.sh
 
 test_an_out_of_bounds_kernel_ends_only_its_client() {
 	use_daemon

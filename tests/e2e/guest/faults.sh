@@ -60,8 +60,10 @@ test_reset_without_a_number_takes_every_failed_die() {
 }
 
 test_a_killed_daemon_comes_back_to_the_true_state() {
+	"$CLIENT" work 7
 	rigctl fault 7 all-ones
-	expect_error 'die 7 has failed' "$CLIENT" work 7
+	expect_error 'die 7' "$CLIENT" work 7
+	eventually state_is 7 failed
 	start job "$CLIENT" load 0 10
 	before=$(status '[.dies[] | [.state, .reason]]')
 

@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: MIT */
+/* The same few operations through barswap, and straight to libcuda. Each exits on failure. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/macro.h"
+
+#define REPLAY_LAUNCHES 200
+#define COPY_BYTES	(64 * MIB)
+
+struct side {
+	const char *name;
+
+	/* Connects, loads the kernel, and allocates a counter of 0. */
+	void (*open)(void);
+
+	/* Queues a kernel that adds 1 to the counter. */
+	void (*launch)(void);
+	void (*sync)(void);
+	uint32_t (*read_counter)(void);
+
+	/* Records REPLAY_LAUNCHES launches, and queues them. */
+	void (*record)(void);
+	void (*replay)(void);
+
+	/* Allocates COPY_BYTES of VRAM, and returns as much pinned host memory. */
+	void *(*prepare_copies)(void);
+
+	/* Copies, and waits. "host" is that pinned memory, or any other. */
+	void (*copy)(void *host, bool to_gpu);
+};
+
+extern const struct side through_barswap, direct;
+extern const char basic_ptx[];
+
+double seconds(void);
+
+/* rows.c, in this process; processes.c, in new ones; scaling.c */
+void measure_in_process(void);
+void measure_first_kernel(void);
+void measure_crowd(void);
+void measure_scaling(void);
+void child_main(const char *role, const struct side *side);

@@ -1,0 +1,16 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# The examples: on the stand-in libcuda, on a real GPU, and in the rig.
+
+. tests/lib/tap.sh
+. tests/lib/daemon.sh
+
+test_the_moe_layer_matches_the_cpu() {
+	use_daemon
+	output=$("$BUILD/tests/moe_layer") || fail "$output"
+	expect_match "$output" 'experts 24 to 31.*PASS: 8 tokens'
+	echo "# ${output//$'\n'/$'\n'# }" >&"$REPORT"
+}
+
+tap_main
