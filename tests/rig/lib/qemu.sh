@@ -37,9 +37,17 @@ prepare_qemu() {
 
 # build_devices QEMU DIGEST
 build_devices() {
-	# shellcheck disable=SC2046 # lists of flags
-	gcc -shared -fPIC -fvisibility=hidden -O2 -g -std=gnu11 -fno-strict-aliasing -fwrapv \
-		-Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Werror -D_GNU_SOURCE \
-		-isystem "$1/include" -I"$RIG" -I"$TOP/tests/sim" \
-		$(pkg-config --cflags --libs glib-2.0 pixman-1) -o devices.so "$RIG"/qemu/*.c
+	local flags=(
+		-fPIC -fvisibility=hidden -O2 -g -std=gnu11 -fno-strict-aliasing -fwrapv -D_GNU_SOURCE
+		-Wall -Wextra -Wno-unused-parameter -Wmissing-prototypes -Werror
+		-isystem "$1/include" -I"$RIG" -I"$TOP/tests/sim"
+	)
+
+	# shellcheck disable=SC2207 # a list of flags
+	flags+=($(pkg-config --cflags glib-2.0 pixman-1))
+	gcc "${flags[@]}" -c "$RIG"/qemu/{bystander,control,die,referee,route}.c
+	gcc "${flags[@]}" -DNEED_CPU_H -DCONFIG_TARGET='"x86_64-softmmu-config-target.h"' \
+		-c "$RIG/qemu/int3.c"
+	gcc -shared -o devices.so ./*.o
+	rm ./*.o
 }
