@@ -97,7 +97,8 @@ escape() {
 
 # add_board LOG
 add_board() {
-	local control window=${opt["window"]} low=${opt["low-window"]}
+	local control window=${opt[window]}
+	local low=${opt[low-window]}
 
 	control="log=$(escape "$1")"
 	if [[ ${opt[board]} == btc-s37 ]]; then

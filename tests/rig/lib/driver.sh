@@ -28,12 +28,20 @@ build_stand_in() {
 
 # build_nvidia470 KERNEL: from Debian's non-free package. It stays in the cache.
 build_nvidia470() {
+	local name headers sources
+
 	apt_refresh
 	apt_unpack tree nvidia-tesla-470-kernel-dkms
 	mv tree/usr/src/nvidia-tesla-470-* source
-	make -C source -j "$JOBS" SYSSRC="$1/build" SYSOUT="$(realpath "$1/build")" \
-		KERNEL_UNAME="$(<"$1/release")" NV_EXCLUDE_KERNEL_MODULES="nvidia-drm nvidia-modeset nvidia-peermem" \
-		CONFIG_DEBUG_INFO_BTF_MODULES= modules
+	sed -n 's/^PATCH=(\(.*\))/\1/p' source/dkms.conf | tr ' ' '\n' | while read -r name; do
+		patch -d source -p1 -i "patches/$name"
+	done
+
+	# Debian splits a kernel's headers in two.
+	headers=$(realpath "$1/build")
+	sources=${headers/%-amd64/-common}
+	make -C source -j "$JOBS" SYSSRC="$sources" SYSOUT="$headers" KERNEL_UNAME="$(<"$1/release")" \
+		NV_KERNEL_MODULES="nvidia nvidia-uvm" CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	mv source/nvidia{,-uvm}.ko .
 	strip --strip-debug ./*.ko
 	rm -r source tree
