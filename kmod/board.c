@@ -202,7 +202,7 @@ static int first_use(void)
 	if (err)
 		bs_layout_restore();
 	else
-		pr_info("programmed the board: %u of %u dies usable, %u swapped through %u slots\n",
+		pr_info("programmed the board: %u of %u dies usable, %u swapped, slots: %u\n",
 			bs.plan->n_usable, bs.n_dies, bs.plan->n_swapped, bs.plan->n_slots);
 	/* Pairs with bs_board_use(). */
 	smp_store_release(&bs.programmed, !err);

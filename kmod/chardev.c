@@ -343,6 +343,8 @@ static int bs_open(struct inode *inode, struct file *file)
 		return err;
 	}
 
+	client->file = file;
+	client->opener = get_pid(task_tgid(current));
 	client->narrowed = BAR_SWAP_NONE;
 	mutex_init(&client->acquire_lock);
 	address_space_init_once(&client->mapping);
@@ -362,6 +364,7 @@ static int bs_release(struct inode *inode, struct file *file)
 	bs_quota_refund(client->uid, BS_QUOTA_FILES);
 	mutex_unlock(&bs_lock);
 	file->f_mapping = inode->i_mapping;
+	put_pid(client->opener);
 	kfree(client);
 	return 0;
 }
@@ -374,6 +377,12 @@ static const struct file_operations fops = {
 	.unlocked_ioctl = bs_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };
+
+/* NULL for any other kind of file. */
+struct bs_client *bs_file_client(const struct file *file)
+{
+	return file->f_op == &fops ? file->private_data : NULL;
+}
 
 static struct miscdevice misc = {
 	.minor = MISC_DYNAMIC_MINOR,

@@ -45,8 +45,11 @@ struct bs_lease {
 
 /* An open /dev/bar_swap. */
 struct bs_client {
-	u32 narrowed; /* a die, or BAR_SWAP_NONE */
-	u32 lapsed;   /* dies on which a new plan has ended this file's leases */
+	struct file *file;
+	struct pid *opener;
+	long n_doomed; /* references to it from dying processes that wait for a slot */
+	u32 narrowed;  /* a die, or BAR_SWAP_NONE */
+	u32 lapsed;    /* dies on which a new plan has ended this file's leases */
 	unsigned int n_held[BAR_SWAP_MAX_DIES];
 	struct mutex acquire_lock;
 	struct address_space mapping; /* its own, so that revoking spares other files */
@@ -111,6 +114,7 @@ struct bs_die {
 	bool was_reset;
 	bool strapped;
 	bool strap_failed;
+	u64 silent_at; /* where BAR1 did not answer when it was last tried, or 0 */
 	u32 found_strap;
 	u32 found_bars[BS_BAR_DWORDS];
 	u16 found_command;
@@ -222,6 +226,7 @@ void bs_bridge_swap(struct bs_die *from, struct bs_die *to);
 /* chardev.c */
 int bs_chardev_init(void);
 void bs_chardev_exit(void);
+struct bs_client *bs_file_client(const struct file *file);
 bool bs_file_is_admin(const struct bs_client *client);
 int bs_file_find_die(const struct bs_client *client, u32 index, struct bs_die **die);
 
@@ -280,7 +285,6 @@ struct bs_lease *bs_lease_find(struct bs_client *client, struct bs_die *die, u32
 void bs_lease_end(struct bs_lease *lease);
 void bs_lease_end_own(struct bs_lease *lease);
 void bs_lease_end_client(struct bs_client *client);
-void bs_lease_end_rivals(struct bs_die *die, struct pid *pid);
 void bs_lease_evict(struct bs_die *die);
 bool bs_lease_on_other_die(struct bs_client *client, struct bs_die *die);
 void bs_slot_advance(struct bs_slot *slot);

@@ -4,7 +4,7 @@
  * happens under its die's lease, whether or not the process held one.
  *
  * The driver rings the die's doorbell when a mapping or a file of the process
- * closes. At exit, and likewise at exec, the kernel goes in this order:
+ * closes. At exit the kernel goes in this order:
  *
  *   1. it drops the address space, which closes the mappings;
  *   2. it calls ->flush on each descriptor, and queues each last fput();
@@ -12,7 +12,8 @@
  *
  * No hook comes before step 1, so the guard holds a reference to the address
  * space, which turns that step into nothing. Its ->flush takes the lease and then
- * drops the reference: the mappings close there, under the lease.
+ * drops the reference: the mappings close there, under the lease. At exec, some
+ * kernels take step 2 first; step 1 then finds the lease already held.
  *
  * The lease must then outlast step 3. Task work runs in batches, and what one
  * batch queues goes into the next. So ->flush also drops the first of a chain of
@@ -51,6 +52,7 @@ struct guard {
 	kuid_t uid;
 	struct bs_die *die;
 	struct mm_struct *mm; /* NULL once the guard is spent */
+	unsigned long ending;
 	struct bs_lease lease;
 	unsigned int n_links; /* not yet dropped */
 	struct file *chain[CHAIN_LENGTH];
@@ -106,37 +108,47 @@ static bool needs_lease(struct bs_die *die)
 static void wait_for_other_users(struct mm_struct *mm)
 {
 	unsigned long deadline = jiffies + msecs_to_jiffies(OTHER_USERS_MS);
+	int ours = current->mm == mm ? 2 : 1;
 
-	while (atomic_read(&mm->mm_users) > 1 && time_before(jiffies, deadline))
+	while (atomic_read(&mm->mm_users) > ours && time_before(jiffies, deadline))
 		msleep(1);
 }
 
-static void take_lease(struct guard *guard, struct mm_struct *mm)
+/* An iterate_fd() callback. */
+static int count_doomed(const void *change, struct file *file, unsigned int fd)
+{
+	struct bs_client *client = bs_file_client(file);
+
+	if (client)
+		client->n_doomed += (long)change;
+	return 0;
+}
+
+static void take_lease(struct guard *guard, struct files_struct *files)
 {
 	struct bs_die *die = READ_ONCE(guard->die);
 
 	mutex_lock(&bs_lock);
 	if (needs_lease(die)) {
 		mutex_unlock(&bs_lock);
-		wait_for_other_users(mm);
+		wait_for_other_users(guard->mm);
 		mutex_lock(&bs_lock);
 	}
 	if (needs_lease(die)) {
-		bs_lease_end_rivals(die, guard->owner);
+		/* The descriptors after ours stay open for as long as we wait. */
+		iterate_fd(files, 0, count_doomed, (void *)1L);
 		bs_lease_take_own(&guard->lease, die,
 				  BAR_SWAP_LEASE_DYING | BAR_SWAP_LEASE_TEARDOWN, 0);
+		iterate_fd(files, 0, count_doomed, (void *)-1L);
 	}
 	mutex_unlock(&bs_lock);
 }
 
-static void spend(struct guard *guard, bool with_lease)
+static void spend(struct guard *guard)
 {
-	struct mm_struct *mm = xchg(&guard->mm, NULL);
+	struct mm_struct *mm = guard->mm;
 
-	if (!mm)
-		return;
-	if (with_lease)
-		take_lease(guard, mm);
+	WRITE_ONCE(guard->mm, NULL);
 	mmput(mm);
 	drop_link(guard);
 }
@@ -144,31 +156,32 @@ static void spend(struct guard *guard, bool with_lease)
 /* Not a close(), not a forked child, and not one thread that leaves alone. */
 static bool owner_is_ending(const struct guard *guard)
 {
-	if (task_tgid(current) != guard->owner || current->mm == READ_ONCE(guard->mm))
+	if (task_tgid(current) != guard->owner)
 		return false;
 	if (current->flags & PF_EXITING)
 		return !atomic_read(&current->signal->live);
 	return current->in_execve;
 }
 
-static int guard_flush(struct file *file, fl_owner_t id)
+/* The owner may hold the guard in several descriptors, or even in several tables. */
+static int guard_flush(struct file *file, fl_owner_t files)
 {
 	struct guard *guard = file->private_data;
 
-	if (owner_is_ending(guard))
-		spend(guard, true);
+	if (owner_is_ending(guard) && !test_and_set_bit(0, &guard->ending)) {
+		take_lease(guard, files);
+		spend(guard);
+	}
 	return 0;
 }
 
-/*
- * If the guard is unspent here, its owner closed it. Should the owner have ended
- * since, while a child kept the descriptor, its mappings are still ours to close.
- */
+/* A guard that is unspent here was closed by its owner, who is then unguarded. */
 static int guard_release(struct inode *inode, struct file *file)
 {
 	struct guard *guard = file->private_data;
 
-	spend(guard, guard->mm && atomic_read(&guard->mm->mm_users) == 1);
+	if (guard->mm)
+		spend(guard);
 	guard_put(guard);
 	return 0;
 }
@@ -216,30 +229,37 @@ static int install(struct bs_die *die)
 	if (err >= 0)
 		return 0;
 undo:
-	spend(guard, false);
+	spend(guard);
 	guard_put(guard);
 	return err;
 }
 
 /* An iterate_fd() callback. A guard that came by fork() or a socket is not ours. */
-static int repoint(const void *die, struct file *file, unsigned int fd)
+static int repoint(const void *data, struct file *file, unsigned int fd)
 {
+	struct bs_die *die = (struct bs_die *)data;
 	struct guard *guard = file->private_data;
 
 	if (file->f_op != &guard_fops || guard->owner != task_tgid(current) ||
 	    READ_ONCE(guard->mm) != current->mm)
 		return 0;
-	WRITE_ONCE(guard->die, (struct bs_die *)die);
+	/* A die with BARs of its own needs no guard, and the earlier one may still be open. */
+	if (!die || die->slot || !needs_lease(guard->die))
+		WRITE_ONCE(guard->die, die);
 	return 1;
 }
 
 /* Points the calling process's guard at @die, which may be NULL. */
 int bs_guard_set(struct bs_die *die)
 {
+	bool found;
 	int err = 0;
 
 	mutex_lock(&install_lock);
-	if (!iterate_fd(current->files, 0, repoint, die))
+	mutex_lock(&bs_lock);
+	found = iterate_fd(current->files, 0, repoint, die);
+	mutex_unlock(&bs_lock);
+	if (!found)
 		err = install(die);
 	mutex_unlock(&install_lock);
 	return err;

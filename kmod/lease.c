@@ -8,6 +8,7 @@
 #include "core.h"
 
 #include <linux/cred.h>
+#include <linux/ctype.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -19,6 +20,8 @@ struct bs_waiter {
 
 static void prepare(struct bs_lease *lease, struct bs_client *client, struct bs_die *die, u32 flags)
 {
+	char *c;
+
 	*lease = (struct bs_lease){
 		.node = LIST_HEAD_INIT(lease->node),
 		.die = die,
@@ -28,7 +31,12 @@ static void prepare(struct bs_lease *lease, struct bs_client *client, struct bs_
 		.pid = get_pid(task_tgid(current)),
 		.uid = current_euid(),
 	};
+
+	/* A process names itself, and the name ends up in reasons and in the kernel log. */
 	get_task_comm(lease->comm, current->group_leader);
+	for (c = lease->comm; *c; c++)
+		if (!isascii(*c) || !isprint(*c))
+			*c = '?';
 }
 
 static void dispose(struct bs_lease *lease)
@@ -109,6 +117,34 @@ static void grant(struct bs_lease *lease)
 	}
 }
 
+static void unwedge(struct bs_slot *slot)
+{
+	struct bs_die *die;
+
+	pr_info("slot %td is back in use: the teardown has ended\n", slot - bs.slots);
+	slot->wedged = NULL;
+	for_each_die(die)
+		bs_event_die(die);
+}
+
+static void drop(struct bs_lease *lease)
+{
+	struct bs_client *client = lease->client;
+	struct bs_die *die = lease->die;
+
+	lockdep_assert_held(&bs_lock);
+	list_del_init(&lease->node);
+	if (client && !--client->n_held[die->index])
+		bs_mmap_revoke(client, die);
+	if (lease->flags & BAR_SWAP_LEASE_PIN) {
+		die->n_pins--;
+		bs_event_pin(lease);
+	}
+	if (die->slot && die->slot->wedged == lease)
+		unwedge(die->slot);
+	dispose(lease);
+}
+
 static void answer(struct bs_lease *lease, int result)
 {
 	if (result)
@@ -165,17 +201,62 @@ void bs_slot_advance(struct bs_slot *slot)
 	publish(slot);
 }
 
+static bool has_exited(struct pid *pid)
+{
+	struct task_struct *task;
+	bool exited;
+
+	rcu_read_lock();
+	task = pid_task(pid, PIDTYPE_TGID);
+	exited = !task || !atomic_read(&task->signal->live);
+	rcu_read_unlock();
+	return exited;
+}
+
+/*
+ * Whether only the end of the dying process @pid can end a lease: it took the lease
+ * itself, or no living process has the file open. A mapping hides the latter, so it
+ * is also assumed if @pid opened the file and whoever took the lease is gone.
+ */
+static bool is_doomed(const struct bs_lease *lease, struct pid *pid)
+{
+	const struct bs_client *client = lease->client;
+
+	return client && (lease->pid == pid || file_count(client->file) <= client->n_doomed ||
+			  (client->opener == pid && has_exited(lease->pid)));
+}
+
+/* In every slot, or two dying processes could each hold what the other waits for. */
+static void end_doomed_leases(const struct bs_lease *dying)
+{
+	struct bs_lease *lease, *next;
+	struct bs_slot *slot;
+
+	for_each_slot(slot) {
+		if (!slot->mapped)
+			continue;
+		list_for_each_entry_safe(lease, next, &slot->mapped->holders, node)
+			if (is_doomed(lease, dying->pid))
+				drop(lease);
+		bs_slot_advance(slot);
+	}
+}
+
+/* Looks again each second, since other processes may close a file meanwhile. */
+static void wait_while_dying(struct bs_waiter *waiter, struct bs_lease *lease)
+{
+	while (waiter->result == -EINPROGRESS) {
+		end_doomed_leases(lease);
+		mutex_unlock(&bs_lock);
+		wait_for_completion_timeout(&waiter->answered, HZ);
+		mutex_lock(&bs_lock);
+	}
+}
+
 /* Returns 0 when answered, or why it gave up. */
 static int wait_for_answer(struct bs_waiter *waiter, u32 flags, u32 timeout_ms, u64 since_ns)
 {
 	long left = MAX_SCHEDULE_TIMEOUT;
-
-	if (flags & BAR_SWAP_LEASE_DYING) {
-		/* In steps: waiting behind a pin is no matter for the hung-task detector. */
-		while (!wait_for_completion_timeout(&waiter->answered, 10 * HZ))
-			;
-		return 0;
-	}
 
 	if (timeout_ms) {
 		s64 ns = since_ns + (u64)timeout_ms * NSEC_PER_MSEC - ktime_get_ns();
@@ -231,6 +312,11 @@ static int request_once(struct bs_lease *lease, u32 timeout_ms)
 	lease->waiter = &waiter;
 	list_add_tail(&lease->node, &slot->queue);
 	publish(slot);
+
+	if (flags & BAR_SWAP_LEASE_DYING) {
+		wait_while_dying(&waiter, lease);
+		return waiter.result;
+	}
 
 	mutex_unlock(&bs_lock);
 	err = wait_for_answer(&waiter, flags, timeout_ms, since_ns);
@@ -312,34 +398,6 @@ struct bs_lease *bs_lease_find(struct bs_client *client, struct bs_die *die, u32
 	return NULL;
 }
 
-static void unwedge(struct bs_slot *slot)
-{
-	struct bs_die *die;
-
-	pr_info("slot %td is back in use: the teardown has ended\n", slot - bs.slots);
-	slot->wedged = NULL;
-	for_each_die(die)
-		bs_event_die(die);
-}
-
-static void drop(struct bs_lease *lease)
-{
-	struct bs_client *client = lease->client;
-	struct bs_die *die = lease->die;
-
-	lockdep_assert_held(&bs_lock);
-	list_del_init(&lease->node);
-	if (client && !--client->n_held[die->index])
-		bs_mmap_revoke(client, die);
-	if (lease->flags & BAR_SWAP_LEASE_PIN) {
-		die->n_pins--;
-		bs_event_pin(lease);
-	}
-	if (die->slot && die->slot->wedged == lease)
-		unwedge(die->slot);
-	dispose(lease);
-}
-
 void bs_lease_end(struct bs_lease *lease)
 {
 	struct bs_slot *slot = lease->die->slot;
@@ -368,20 +426,6 @@ void bs_lease_end_client(struct bs_client *client)
 				drop(lease);
 		bs_slot_advance(die->slot);
 	}
-}
-
-/* Ends what process @pid holds on other dies of @die's slot, or it would wait for itself. */
-void bs_lease_end_rivals(struct bs_die *die, struct pid *pid)
-{
-	struct bs_die *mapped = die->slot->mapped;
-	struct bs_lease *lease, *next;
-
-	if (!mapped || mapped == die)
-		return;
-	list_for_each_entry_safe(lease, next, &mapped->holders, node)
-		if (lease->client && lease->pid == pid)
-			drop(lease);
-	bs_slot_advance(die->slot);
 }
 
 /* For a parked die that a new plan moves: its holders lose it, and its waiters ask again. */

@@ -33,9 +33,16 @@ static void wedge(struct bs_slot *slot, struct bs_lease *lease)
 	bs_slot_advance(slot);
 }
 
+/* Others may ask for TEARDOWN too, but can only overstay by it. */
+static bool is_stuck(const struct bs_lease *lease, u64 now)
+{
+	return (lease->flags & BAR_SWAP_LEASE_TEARDOWN) &&
+	       (!lease->client || uid_eq(lease->uid, GLOBAL_ROOT_UID)) &&
+	       now - lease->since_ns >= (u64)READ_ONCE(teardown_timeout) * NSEC_PER_SEC;
+}
+
 static void inspect_slot(struct bs_slot *slot, u64 now)
 {
-	u64 limit_ns = (u64)READ_ONCE(teardown_timeout) * NSEC_PER_SEC;
 	struct bs_lease *lease, *stuck = NULL;
 	u64 held_ms;
 
@@ -43,8 +50,7 @@ static void inspect_slot(struct bs_slot *slot, u64 now)
 		held_ms = div_u64(now - max(lease->since_ns, slot->contended_ns), NSEC_PER_MSEC);
 		if (held_ms >= MSEC_PER_SEC && !(lease->flags & BS_LEASE_SHADOW))
 			bs_event_overstay(lease, min_t(u64, held_ms, U32_MAX));
-		if ((lease->flags & BAR_SWAP_LEASE_TEARDOWN) && now - lease->since_ns >= limit_ns &&
-		    (!stuck || !lease->client))
+		if (is_stuck(lease, now) && (!stuck || !lease->client))
 			stuck = lease;
 	}
 	if (stuck && !slot->wedged)

@@ -109,8 +109,9 @@ static void note_removed(struct pci_dev *pdev, struct bs_die *die)
 	for (i = 0; i < bs.n_bridges; i++)
 		bs.bridges[i].gone |= bs.bridges[i].pdev == pdev;
 	if (die) {
+		if (die->touched)
+			bs_chip_disable(die);
 		die->gone = true;
-		bs_chip_disable(die);
 		bs_die_fail(die, "it was removed from the PCI bus; rescan, then reload bar_swap");
 	}
 	mutex_unlock(&bs_lock);

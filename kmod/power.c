@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * System sleep. The driver would suspend and resume every live die, mapped or not,
- * so a live swapped die forbids it. Parked dies go down with their decode off, and
- * are strapped afresh when next woken. Live ones are checked after the resume.
+ * and before we could see whether a strap has outlasted the loss of power. So a
+ * live die forbids it, unless that is fixed. Parked dies go down with their decode
+ * off, and are strapped afresh when next woken.
  */
 #include "core.h"
 
@@ -14,7 +15,7 @@ static int prepare(void)
 
 	for_each_die(die) {
 		/* A lease on a parked die means that it is about to wake. */
-		if (die->bound ? !!die->slot : !list_empty(&die->holders)) {
+		if (die->bound ? die->slot || die->strapped : !list_empty(&die->holders)) {
 			pr_warn("refusing to suspend: die %u is in use; put it to sleep first\n",
 				die->index);
 			return -EBUSY;

@@ -28,30 +28,30 @@ bool bs_trial_misplaced(const struct bs_die *die)
 	return (placement == BAR_SWAP_PLACEMENT_SHRUNK && die->strap_failed) || in_dead_range(die);
 }
 
-/* A shrunk BAR1 is a small sample, so the whole of a full-size one is given up. */
-static int note_dead_range(struct bs_die *die)
+/* A shrunk BAR1 is a small sample, so it stands for the whole of a full-size one. */
+static struct plan_range range_around(const struct bs_die *die)
 {
-	u64 base = bs_die_plan(die)->bar[PLAN_BAR1].base, size = die->bar_size[PLAN_BAR1];
-	struct plan_range range = { round_down(base, size), size };
+	u64 size = die->bar_size[PLAN_BAR1];
 
-	pr_warn("die %u: BAR1 does not answer at %#llx\n", die->index, base);
-	if (in_dead_range(die))
-		return -EIO;
-	/* With other dies at work in the same range, it is the die that is at fault. */
-	if (!range.base || bs.n_dead == ARRAY_SIZE(bs.dead) || bs.tried)
-		return bs_die_fail(
-			die,
-			"its BAR1 does not answer at %#llx; reset it, or try another slot=", base);
-	bs.dead[bs.n_dead++] = range;
-	return -EIO;
+	return (struct plan_range){ round_down(bs_die_plan(die)->bar[PLAN_BAR1].base, size), size };
 }
 
-/* Decodes a leased die and sees that it answers. If not, it is failed or else misplaced. */
-int bs_trial_examine(struct bs_die *die)
+static int fail_silent(struct bs_die *die)
+{
+	return bs_die_fail(
+		die,
+		"its BAR1 does not answer at %#llx; reset it, or load bar_swap with another slot= or window=",
+		die->silent_at);
+}
+
+/* Fails the die if it is at fault. EOPNOTSUPP for its strap, and ENXIO for a silent BAR1. */
+static int examine(struct bs_die *die)
 {
 	int err = bs_pool_decode(die);
 
+	lockdep_assert_held(&die->op_lock);
 	mutex_lock(&bs_lock);
+	die->silent_at = 0;
 	if (err == -EOPNOTSUPP) {
 		pr_warn("die %u: the strap that shrinks BAR1 does not take\n", die->index);
 		die->strap_failed = true;
@@ -60,10 +60,43 @@ int bs_trial_examine(struct bs_die *die)
 			die,
 			"its registers do not answer; reset it, and check its power cable and riser");
 	} else if (!err && !bs_die_plan(die)->kept && !bs_chip_bar1_answers(die)) {
-		err = note_dead_range(die);
+		die->silent_at = bs_die_plan(die)->bar[PLAN_BAR1].base;
+		err = -ENXIO;
 	}
 	mutex_unlock(&bs_lock);
 	return err;
+}
+
+/* Decodes a leased die and sees that it answers. If not, it is failed or else misplaced. */
+int bs_trial_examine(struct bs_die *die)
+{
+	int err = examine(die);
+
+	if (err == -ENXIO) {
+		mutex_lock(&bs_lock);
+		err = fail_silent(die);
+		mutex_unlock(&bs_lock);
+	}
+	return err;
+}
+
+/* A silent BAR1 is the die's fault if another answers in the same range, and else the range's. */
+static void judge_silence(struct bs_die *die, unsigned long answered)
+{
+	struct plan_range range = range_around(die);
+	struct bs_die *other;
+	bool vouched = false;
+
+	for_each_die(other)
+		if (test_bit(other->index, &answered) || other->bound)
+			vouched |= bs_ranges_overlap(range, bs_die_plan(other)->bar[PLAN_BAR1]);
+
+	if (vouched || !range.base || bs.n_dead == ARRAY_SIZE(bs.dead)) {
+		fail_silent(die);
+	} else if (!in_dead_range(die)) {
+		pr_warn("die %u: BAR1 does not answer at %#llx\n", die->index, die->silent_at);
+		bs.dead[bs.n_dead++] = range;
+	}
 }
 
 void bs_trial_reset_work(struct work_struct *work)
@@ -96,7 +129,7 @@ static unsigned long enlist(void)
 
 static void try_plan(void)
 {
-	unsigned long dies = enlist();
+	unsigned long dies = enlist(), answered = 0;
 	struct bs_die *die;
 	unsigned int i;
 
@@ -108,14 +141,20 @@ static void try_plan(void)
 	for_each_set_bit(i, &dies, bs.n_dies) {
 		die = &bs.dies[i];
 		flush_work(&die->reset_work);
-		bs_trial_examine(die);
+		mutex_lock(&die->op_lock);
+		if (!examine(die))
+			__set_bit(i, &answered);
 		bs_pool_release(die);
+		mutex_unlock(&die->op_lock);
 		mutex_lock(&bs_lock);
 		bs_lease_end_own(&die->trial_lease);
 		mutex_unlock(&bs_lock);
 	}
 
 	mutex_lock(&bs_lock);
+	for_each_set_bit(i, &dies, bs.n_dies)
+		if (bs.dies[i].silent_at)
+			judge_silence(&bs.dies[i], answered);
 	bs.tried = true;
 	mutex_unlock(&bs_lock);
 }
@@ -132,22 +171,44 @@ static bool any_misplaced(void)
 	return any;
 }
 
-static void fail_misplaced(int err)
+/* Whether avoiding the dead ranges has left a die that found one with no place at all. */
+static bool any_stranded(void)
 {
-	const char *cure = err == -EBUSY ? "put the swapped dies to sleep, then reset it" :
-					   "load bar_swap with another slot= or window=";
+	struct bs_die *die;
+	bool any = false;
+
+	mutex_lock(&bs_lock);
+	for_each_die(die)
+		any |= bs.n_dead && die->silent_at &&
+		       bs_die_plan(die)->placement == BAR_SWAP_PLACEMENT_NONE;
+	mutex_unlock(&bs_lock);
+	return any;
+}
+
+/* One broken die must not cost the others their only range: let each find out for itself. */
+static void blame_silent_dies(void)
+{
 	struct bs_die *die;
 
 	mutex_lock(&bs_lock);
-	for_each_die(die) {
-		if (!bs_trial_misplaced(die))
-			continue;
-		if (in_dead_range(die))
-			bs_die_fail(die, "BAR1 does not answer at %#llx; %s",
-				    bs_die_plan(die)->bar[PLAN_BAR1].base, cure);
-		else
-			bs_die_fail(die, "the strap that shrinks BAR1 does not take; %s", cure);
-	}
+	for_each_die(die)
+		if (die->silent_at)
+			fail_silent(die);
+	bs.n_dead = 0;
+	mutex_unlock(&bs_lock);
+}
+
+static void fail_misplaced(void)
+{
+	struct bs_die *die;
+
+	blame_silent_dies();
+	mutex_lock(&bs_lock);
+	for_each_die(die)
+		if (bs_trial_misplaced(die))
+			bs_die_fail(
+				die,
+				"the strap that shrinks BAR1 does not take; put the swapped dies to sleep, then reset it");
 	mutex_unlock(&bs_lock);
 }
 
@@ -163,7 +224,7 @@ static bool lease_stands(const struct bs_lease *lease)
 
 /*
  * Tries the plan if it is new, and replaces it until it works, or until that ends
- * @lease. Each round rules out a strap or a range, so the rounds are few.
+ * @lease. Each round rules out a strap, a range or a die, so the rounds are few.
  */
 int bs_trial_run(struct bs_lease *lease)
 {
@@ -184,8 +245,12 @@ int bs_trial_run(struct bs_lease *lease)
 		if (!any_misplaced())
 			break;
 		err = bs_board_replan();
+		if (!err && any_stranded()) {
+			blame_silent_dies();
+			err = bs_board_replan();
+		}
 		if (err || any_misplaced()) {
-			fail_misplaced(err);
+			fail_misplaced();
 			break;
 		}
 	}

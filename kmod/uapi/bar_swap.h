@@ -184,7 +184,8 @@ struct bar_swap_lease_list {
  *
  * The first call installs a close-on-exec descriptor, which must stay open. A
  * later call by the same process points that guard at another die, or with
- * BAR_SWAP_NONE at none. A forked child needs a guard of its own. Returns 0.
+ * BAR_SWAP_NONE at none; but a die with BARs of its own does not take it from a
+ * live swapped one. A forked child needs a guard of its own. Returns 0.
  */
 #define BAR_SWAP_IOC_GUARD _IOW(BAR_SWAP_IOC_MAGIC, 22, struct bar_swap_die_ref)
 
