@@ -1,0 +1,120 @@
+// SPDX-License-Identifier: MIT
+/* What the rest of the kernel may do to the board while dies are at work. */
+#include <glob.h>
+
+#include "harness.h"
+
+static void assert_only_mapped(unsigned int die)
+{
+	for (unsigned int other = 0; other < 4; other++)
+		assert_int_equal(rig_die(other, "mapped="), other == die);
+}
+
+/* Writes to each device's file, where it has one. */
+static void write_to_all(const char *pattern, const char *text)
+{
+	glob_t files;
+
+	assert_ok(glob(pattern, 0, NULL, &files));
+	for (size_t i = 0; i < files.gl_pathc; i++)
+		assert_ok(write_file(text, "%s", files.gl_pathv[i]));
+	globfree(&files);
+}
+
+TEST(a_rescan_changes_nothing)
+{
+	char *before, *after;
+
+	assert_ok(wake(0));
+	assert_ok(wake(1));
+	before = describe_board();
+	assert_ok(write_file("1", "/sys/bus/pci/rescan"));
+	write_to_all("/sys/class/pci_bus/*/rescan", "1");
+	after = describe_board();
+	assert_string_equal(after, before);
+	free(before);
+	free(after);
+
+	assert_only_mapped(1);
+	assert_ok(wake(2));
+	assert_works(2);
+	assert_works(0);
+}
+
+TEST(a_restore_of_saved_config_space_leaves_the_right_die_mapped)
+{
+	const char *action = "/sys/module/rig_restore/parameters/action";
+
+	assert_ok(insert_module("restore/rig_restore", ""));
+	assert_ok(wake(2));
+	assert_ok(wake(0));
+	assert_ok(write_file("save", "%s", action));
+	holding(2, 0);
+	assert_ok(write_file("restore", "%s", action));
+	assert_ok(remove_module("rig_restore"));
+	assert_only_mapped(2);
+	assert_works(2);
+}
+
+TEST(a_restore_keeps_register_space_given_since_the_save)
+{
+	const char *action = "/sys/module/rig_restore/parameters/action";
+
+	assert_ok(insert_module("restore/rig_restore", ""));
+	assert_ok(operate(BAR_SWAP_IOC_SLEEP, 3));
+	assert_ok(write_file("save", "%s", action));
+	assert_ok(acquire(open_device(), 3, 0));
+	assert_ok(write_file("restore", "%s", action));
+	assert_ok(remove_module("rig_restore"));
+	assert_only_mapped(3);
+}
+
+TEST(suspend_is_refused_while_a_swapped_die_is_live)
+{
+	assert_ok(wake(0));
+	new_kernel_log();
+	assert_errno(suspend(), EBUSY);
+	assert_contains(new_kernel_log(), "refusing to suspend: die 0");
+	assert_works(0);
+}
+
+TEST(suspend_goes_ahead_while_all_dies_are_parked)
+{
+	close(holding(0, 0));
+	assert_ok(suspend());
+	assert_ok(wake(0));
+	assert_works(0);
+}
+
+TEST(runtime_power_management_leaves_dies_and_bridges_on)
+{
+	const char *above[] = { ".", "..", "../..", "../../.." };
+
+	assert_ok(wake(0));
+	assert_ok(wake(1));
+	for (unsigned int die = 0; die < 4; die++) {
+		for (size_t i = 0; i < COUNT(above); i++) {
+			/* A bridge waits before it sleeps; make it decide now. */
+			write_file("0", PCI "/%s/%s/power/autosuspend_delay_ms", pci_address(die),
+				   above[i]);
+			assert_ok(write_file("auto", PCI "/%s/%s/power/control", pci_address(die),
+					     above[i]));
+		}
+	}
+	assert_ok(operate(BAR_SWAP_IOC_RESET, 2));
+	assert_works(0);
+	assert_only_mapped(0);
+	for (unsigned int die = 0; die < 4; die++)
+		for (size_t i = 0; i < COUNT(above); i++)
+			assert_string_equal(read_file(PCI "/%s/%s/power/runtime_status",
+						      pci_address(die), above[i]),
+					    "active");
+	write_to_all(PCI "/*/power/control", "on");
+}
+
+GROUP(test_board, "board", SHARED(a_rescan_changes_nothing),
+      SHARED(a_restore_of_saved_config_space_leaves_the_right_die_mapped),
+      SHARED(a_restore_keeps_register_space_given_since_the_save),
+      SHARED(suspend_is_refused_while_a_swapped_die_is_live),
+      SHARED(suspend_goes_ahead_while_all_dies_are_parked),
+      SHARED(runtime_power_management_leaves_dies_and_bridges_on))
