@@ -43,10 +43,11 @@ static int check_alive(const struct queue *queue)
 	if (ring_observe(&queue->ring->trouble) == RING_BROKEN)
 		return error_import(last_error(), &queue->ring->fatal);
 	if (queue->worker_gone)
-		return fail(EPIPE,
-			    "the worker for die %d ended, and this device's memory is lost\n"
-			    "Open the die again. The cause is in: journalctl -u barswapd",
-			    queue->die);
+		return fail(
+			EPIPE,
+			"the worker for die %d ended, or barswapd did, and this device's memory is lost\n"
+			"Open the die again. The cause is in: journalctl -u barswapd",
+			queue->die);
 	return 0;
 }
 

@@ -8,11 +8,14 @@
 /* Loads nvidia and nvidia_uvm if need be, and creates the nodes that all dies share. */
 int driver_load(const struct setup *setup, struct error *error);
 
-/* Finds a process, other than barswapd's children, that has /dev/nvidiaMINOR open. */
+/* Finds a process, other than a keeper or a worker, that has /dev/nvidiaMINOR open. */
 bool openers_find(int minor, struct process *opener);
 
 /* Waits a little for ending processes, whose files /proc no longer shows, to close them. */
 void openers_settle(int slot, uint32_t die);
+
+/* Waits for one opener to end, or for a second. False if there is none. */
+bool openers_await(int minor);
 
 /* Waits for every opener to go. With "force", those that stay are killed. */
 void openers_outlast(int minor, bool force);

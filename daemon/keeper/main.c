@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/sysmacros.h>
 
 #include "common/lease.h"
@@ -69,10 +71,8 @@ static int open_die(struct keeper *keeper, struct error *error)
 
 static int bind_and_open(struct keeper *keeper, struct error *error)
 {
-	int r = driver_load(&keeper->setup, error);
+	int r = ask_module(keeper, BAR_SWAP_IOC_WAKE, "wake", error);
 
-	if (r == 0)
-		r = ask_module(keeper, BAR_SWAP_IOC_WAKE, "wake", error);
 	if (r == 0)
 		r = ask_module(keeper, BAR_SWAP_IOC_GUARD, "guard", error);
 	if (r == 0)
@@ -90,7 +90,11 @@ static int wake(struct keeper *keeper, struct error *error)
 
 	if (keeper->node >= 0)
 		return 0;
-	r = take(keeper, 0, error);
+
+	/* Loading binds no parked die. It comes first so that a missing driver leaves the board alone. */
+	r = driver_load(&keeper->setup, error);
+	if (r == 0)
+		r = take(keeper, 0, error);
 	return r < 0 ? r : give(keeper, bind_and_open(keeper, error));
 }
 
@@ -191,6 +195,26 @@ static int (*const steps[])(struct keeper *keeper, struct error *error) = {
 	[CONTROL_SLEEP] = put_to_sleep, [CONTROL_RESET] = reset, [CONTROL_SHUT_DOWN] = shut_down,
 };
 
+/* Between orders, a keeper that holds a pin outlives a daemon that is killed. */
+static bool await_order(const struct keeper *keeper, struct control *order)
+{
+	prctl(PR_SET_PDEATHSIG, keeper->pinned ? 0 : SIGKILL);
+	if (control_receive(CONTROL_FD, order, NULL) <= 0 || order->type >= ARRAY_SIZE(steps))
+		return false;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	return true;
+}
+
+/* A program that relies on the pin would hang without it, so the pin lasts as long as it does. */
+static void see_programs_out(struct keeper *keeper)
+{
+	struct error error;
+
+	closep(&keeper->node);
+	while (openers_await(keeper->minor) || check_unused(keeper, "release", &error) < 0)
+		;
+}
+
 int main(void)
 {
 	struct keeper keeper = { .slot = -1, .node = -1, .minor = -1 };
@@ -199,7 +223,7 @@ int main(void)
 	control_read_setup(&keeper.setup);
 	keeper.die = keeper.setup.die;
 
-	while (control_receive(CONTROL_FD, &order, NULL) > 0 && order.type < ARRAY_SIZE(steps)) {
+	while (await_order(&keeper, &order)) {
 		struct control done = { .type = CONTROL_DONE };
 
 		if (keeper.slot < 0)
@@ -212,6 +236,9 @@ int main(void)
 		done.keeper.minor = keeper.minor;
 		control_send(CONTROL_FD, &done, NULL);
 	}
+
+	if (keeper.pinned)
+		see_programs_out(&keeper);
 
 	/* If the die is still open, the guard holds the lease for its last close. */
 	return EXIT_SUCCESS;

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* The driver does not say who has a die open, so /proc is searched. */
 #include <signal.h>
+#include <string.h>
 #include <sys/pidfd.h>
 
 #include "common/lease.h"
+#include "common/names.h"
 #include "daemon/keeper/keeper.h"
 
 #define SETTLE_TIME (2 * SEC)
@@ -12,7 +14,8 @@
 static bool next_outsider(DIR *proc, struct process *process)
 {
 	while (process_next(proc, process))
-		if (process->parent != getppid())
+		if (process->exiting || (strcmp(process->name, KEEPER_NAME) != 0 &&
+					 strcmp(process->name, WORKER_NAME) != 0))
 			return true;
 	return false;
 }
@@ -43,20 +46,31 @@ void openers_settle(int slot, uint32_t die)
 {
 	CLEANUP(freep) struct bar_swap_lease_info *leases = NULL;
 	CLEANUP(closedirp) DIR *proc = opendir("/proc");
-	usec_t deadline = deadline_in(SETTLE_TIME);
 	int count = lease_list(slot, &leases);
 	struct process process;
+	usec_t start = now();
 
 	while (next_outsider(proc, &process)) {
-		bool guarded = false;
+		usec_t patience = SETTLE_TIME;
 
-		/* One that is guarded on another die may well be waiting for this keeper's lease. */
+		/* A guard tells which die it has. One on another may be waiting for this keeper's lease. */
 		for (int i = 0; i < count; i++)
-			guarded |= leases[i].pid == process.pid && leases[i].die != die &&
-				   (leases[i].flags & BAR_SWAP_LEASE_DYING);
-		if (process.exiting && !guarded)
-			await_end(process.pid, 0, deadline);
+			if (leases[i].pid == process.pid &&
+			    (leases[i].flags & BAR_SWAP_LEASE_DYING))
+				patience = leases[i].die == die ? GRACE_TIME : 0;
+		if (process.exiting)
+			await_end(process.pid, 0, start + patience);
 	}
+}
+
+bool openers_await(int minor)
+{
+	struct process opener;
+
+	if (!openers_find(minor, &opener))
+		return false;
+	await_end(opener.pid, 0, deadline_in(SEC));
+	return true;
 }
 
 void openers_outlast(int minor, bool force)

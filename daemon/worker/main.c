@@ -12,12 +12,7 @@ void worker_tell(enum control_type type)
 
 static void receive(struct worker *worker, struct control *message)
 {
-	if (control_receive(CONTROL_FD, message, NULL) <= 0) {
-		error_format(&message->error, EPIPE,
-			     "barswapd has gone, and this device's memory with it");
-		worker_end(worker, &message->error);
-	}
-	if (message->type == CONTROL_STOP)
+	if (control_receive(CONTROL_FD, message, NULL) <= 0 || message->type == CONTROL_STOP)
 		worker_end(worker, NULL);
 	if (message->type == CONTROL_DROP)
 		kept_drop(worker, message->memory.name);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include <grp.h>
 #include <sched.h>
+#include <signal.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -68,6 +69,9 @@ int sandbox_enter(const struct setup *setup, struct error *error)
 		    setresuid(setup->uid, setup->uid, setup->uid) < 0)
 			return error_set(error, errno, "cannot become user %u: %m", setup->uid);
 	}
+
+	/* After the change of user, which clears it. An earlier death shows on the control socket. */
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
 
 	/* Workers of different users share a uid: keep them out of each other's memory. */
 	if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0)

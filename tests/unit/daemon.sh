@@ -47,7 +47,7 @@ test_workers_end_with_a_killed_daemon() {
 	kill -KILL "$DAEMON_PID"
 	wait "$DAEMON_PID" || true
 	DAEMON_PID=
-	finish job 3 'barswapd has gone'
+	finish job 3 'ended, or barswapd did'
 }
 
 test_a_worker_never_runs_cudas_teardown() {

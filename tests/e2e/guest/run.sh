@@ -60,6 +60,19 @@ test_release_refuses_while_a_program_has_the_die_open() {
 	expect_silent_referee
 }
 
+test_a_killed_daemon_comes_back_at_once_and_a_program_keeps_its_pin() {
+	"$CLIENT" work 0
+	barswapctl acquire 1
+	start job "$PLAIN" --pause --again --end _exit
+	pkill -KILL -x barswapd
+	expect_eq "$(status '.dies[1].pinned')" true
+	"$CLIENT" work 1
+	finish job 0 'launches: 2'
+	eventually status_is '.dies[1].pinned' false
+	"$CLIENT" work 0
+	expect_silent_referee
+}
+
 test_a_stop_ends_a_programs_own_pin() {
 	"$CLIENT" work 0
 	start job "$CLIENT" pin 1
