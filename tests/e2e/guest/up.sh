@@ -54,7 +54,7 @@ test_dies_that_are_up_stay_awake_until_down() {
 test_run_hides_a_die_that_wakes_later_and_keeps_terminals_working() {
 	# shellcheck disable=SC2016 # for the inner shell
 	start job runuser -u member -- barswapctl run 3 -- \
-		bash -c 'echo ready; read -r; script -qec "$0" /dev/null' "$PLAIN"
+		bash -c 'echo ready; read -r; exec 3<>/dev/ptmx && "$0"' "$PLAIN"
 	"$CLIENT" work 4
 	finish job
 	expect_eq "$(output_of job | awk '/^GPU/ { print $3 }')" "$(address_of 3)"
