@@ -212,6 +212,7 @@ static void run_command(Control *self, char *line)
 
 	g_string_assign(self->reply, "-");
 	self->replied = 0;
+	route_sort();
 	for (unsigned int i = 0; i < ARRAY_SIZE(commands); i++) {
 		if (g_strv_length(words) != commands[i].n_args + 1 ||
 		    strcmp(words[0], commands[i].name))

@@ -198,10 +198,8 @@ void referee_check(void)
 /* What the firmware and Linux's enumeration did is not held against anyone. */
 void referee_arm(void)
 {
-	g_autoptr(GArray) decoders = NULL;
+	g_autoptr(GArray) decoders = list_decoders();
 
-	route_sort();
-	decoders = list_decoders();
 	g_array_set_size(bystanders, 0);
 	for (unsigned int i = 0; i < decoders->len; i++) {
 		struct decoder *decoder = &g_array_index(decoders, struct decoder, i);

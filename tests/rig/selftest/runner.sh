@@ -43,10 +43,13 @@ test_arguments_output_and_status_pass_through() {
 }
 
 test_without_barswap_no_die_starts_and_the_finding_fails_the_run() {
-	rig --driver-names debian -- bash -c 'modprobe nvidia && nvidia-nodes
+	rig --driver-names debian --fault 0:dead -- bash -c 'modprobe nvidia && nvidia-nodes
 		for node in /dev/nvidia[0-9]*; do true <"$node" && echo started; done 2>&1
+		rigctl findings | grep -c 0000:03:00.0
 		dmesg | grep -c "RmInitAdapter failed"'
-	expect_eq "$(grep -c 'Input/output error' <<<"$output") ${output##*$'\n'}" '16 16'
+	# Die 0 is dead, so the driver has left it alone.
+	expect_eq "$(grep -c 'Input/output error' <<<"$output")" 15
+	expect_eq "$(tail -n 2 <<<"$output" | xargs)" '0 15'
 	expect_eq "$status" 125
 	expect_match "$errors" 'FAILED: unplaced-bind'
 }
