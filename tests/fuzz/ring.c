@@ -118,6 +118,46 @@ int worker_ask(struct worker *worker, const struct control *question, struct err
 	return question->memory.size > 16 * KIB ? error_set(error, EDQUOT, "too much") : 0;
 }
 
+/* Raw bytes seldom make several good commands in a row, so eight bytes can stand for one. */
+static uint64_t expand(struct ring *ring, uint64_t position, const uint8_t *data, size_t size)
+{
+	static const uint64_t numbers[] = {
+		0,
+		1,
+		2,
+		4,
+		8,
+		63,
+		64,
+		65,
+		4096,
+		4097,
+		RING_STAGING - 1,
+		RING_STAGING,
+		RING_STAGED,
+		INT64_MAX,
+		UINT64_MAX - 1,
+		UINT64_MAX,
+	};
+
+	for (; size >= 8 && position < 2 * RING_BYTES - 200; data += 8, size -= 8) {
+		struct ring_command command = {
+			.op = data[0] % RING_OPS,
+			.handle = data[1] % 9,
+			.payload = data[1] >> 6,
+			.range = { numbers[data[2] % 16], numbers[data[2] / 16],
+				   numbers[data[3] % 16],
+				   data[4] & 1 ? RING_STAGED : data[4] / 2 % 9U,
+				   data[3] / 16 % 9U },
+		};
+
+		ring_write(ring, position, &command, sizeof(command));
+		ring_write(ring, position + sizeof(command), data + 5, command.payload);
+		position += ring_command_bytes(&command);
+	}
+	return position;
+}
+
 #define USE(name) .name = fake_##name
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -181,7 +221,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	size = MIN(size, RING_BYTES);
 	ring_write(&ring, worker.session.tail, data, size);
 	memcpy(ring.staging, data, size);
-	ring.head = worker.session.tail + size;
+	ring.head = size % 4 == 3 ? worker.session.tail + size :
+				    expand(&ring, worker.session.tail, data, size);
 	ring.trouble = RING_FINE;
 
 	while (session_fetch(&worker.session, &command, payload) > 0)

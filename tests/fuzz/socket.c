@@ -76,8 +76,10 @@ int child_start(struct die *die, const char *program, struct child *child,
 		make_pair(SOCK_SEQPACKET, ends);
 		*fake = (struct fake_child){ child, ends[1], on_exit, data };
 		*child = (struct child){ .pid = NO_SUCH_PID, .control = ends[0] };
-		return MIN(0, sd_event_add_io(die->manager->event, &child->on_message, ends[0],
-					      EPOLLIN, on_message, data));
+		if (sd_event_add_io(die->manager->event, &child->on_message, ends[0], EPOLLIN,
+				    on_message, data) < 0)
+			abort();
+		return 0;
 	}
 	return error_set(error, EAGAIN, "no more processes");
 }

@@ -3,6 +3,7 @@
 #
 # Programs that a test keeps running, and questions to the daemon.
 
+# shellcheck disable=SC2034
 CLIENT=$BUILD/tests/client
 declare -A JOB_PID JOB_INPUT JOB_LOG
 
