@@ -18,25 +18,10 @@ static inline int bs_override_set(struct pci_dev *pdev, const char *name)
 {
 	return device_set_driver_override(&pdev->dev, name);
 }
-
-static inline bool bs_override_allows(struct pci_dev *pdev, struct device_driver *driver)
-{
-	return device_match_driver_override(&pdev->dev, driver) != 0;
-}
 #else
 static inline int bs_override_set(struct pci_dev *pdev, const char *name)
 {
 	return driver_set_override(&pdev->dev, &pdev->driver_override, name, strlen(name));
-}
-
-static inline bool bs_override_allows(struct pci_dev *pdev, struct device_driver *driver)
-{
-	bool allows;
-
-	device_lock(&pdev->dev);
-	allows = !pdev->driver_override || !strcmp(pdev->driver_override, driver->name);
-	device_unlock(&pdev->dev);
-	return allows;
 }
 #endif
 

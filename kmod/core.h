@@ -122,7 +122,7 @@ struct bs_die {
 	struct pci_saved_state *config; /* to restore after a reset */
 
 	struct mutex op_lock;
-	struct task_struct *operator; /* the holder of op_lock, while it binds or unbinds */
+	struct task_struct *op_task; /* the holder of op_lock, while it binds or unbinds */
 	struct bs_lease unbind_lease, trial_lease;
 	struct work_struct park_work, reset_work;
 	struct kobject *kobj;

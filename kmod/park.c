@@ -78,8 +78,7 @@ static void note_unbinding(struct bs_die *die)
 {
 	mutex_lock(&bs_lock);
 	die->unbinding = die->bound;
-	if (die->bound && die->slot &&
-	    die->operator!= current &&
+	if (die->bound && die->slot && die->op_task != current &&
 	    bs_lease_take_own(&die->unbind_lease, die, BAR_SWAP_LEASE_TEARDOWN | BS_LEASE_STUBBORN,
 			      UNBIND_WAIT_MS))
 		bs_die_fail(die,
@@ -136,12 +135,23 @@ static int notify(struct notifier_block *block, unsigned long event, void *dev)
 	else
 		return NOTIFY_DONE;
 
-	if (event != BUS_NOTIFY_UNBIND_DRIVER && READ_ONCE(die->operator) != current)
+	if (event != BUS_NOTIFY_UNBIND_DRIVER && READ_ONCE(die->op_task) != current)
 		queue_work(system_long_wq, &die->park_work);
 	return NOTIFY_OK;
 }
 
 static struct notifier_block notifier = { .notifier_call = notify };
+
+/* False if driver_override names another driver. */
+static bool may_park(struct pci_dev *pdev)
+{
+	bool matches;
+
+	device_lock(&pdev->dev);
+	matches = pci_bus_type.match(&pdev->dev, &park_driver.driver) > 0;
+	device_unlock(&pdev->dev);
+	return matches;
+}
 
 /* Parks a die that has no driver, unless root has set it aside for another. */
 static void park(struct bs_die *die)
@@ -152,7 +162,7 @@ static void park(struct bs_die *die)
 	if (READ_ONCE(pdev->dev.driver) || READ_ONCE(die->gone))
 		return;
 
-	if (bs_override_allows(pdev, &park_driver.driver)) {
+	if (may_park(pdev)) {
 		if (bs_override_set(pdev, KBUILD_MODNAME) || device_attach(&pdev->dev) <= 0)
 			pci_warn(pdev, "bar_swap cannot park this die\n");
 		return;
@@ -177,9 +187,9 @@ static void park_work(struct work_struct *work)
 	struct bs_die *die = container_of(work, struct bs_die, park_work);
 
 	mutex_lock(&die->op_lock);
-	WRITE_ONCE(die->operator, current);
+	WRITE_ONCE(die->op_task, current);
 	park(die);
-	WRITE_ONCE(die->operator, NULL);
+	WRITE_ONCE(die->op_task, NULL);
 	bs_pool_release(die);
 	mutex_unlock(&die->op_lock);
 	bs_board_refresh();
@@ -196,13 +206,13 @@ int bs_park_hand_over(struct bs_die *die)
 	if (err)
 		return err;
 
-	WRITE_ONCE(die->operator, current);
+	WRITE_ONCE(die->op_task, current);
 	device_release_driver(&pdev->dev);
 	err = device_attach(&pdev->dev) > 0 ? 0 : -EIO;
 	if (bs_override_set(pdev, KBUILD_MODNAME))
 		pci_warn(pdev, "bar_swap cannot set driver_override\n");
 	park(die);
-	WRITE_ONCE(die->operator, NULL);
+	WRITE_ONCE(die->op_task, NULL);
 	return err;
 }
 
@@ -210,12 +220,12 @@ int bs_park_hand_over(struct bs_die *die)
 void bs_park_take_back(struct bs_die *die)
 {
 	lockdep_assert_held(&die->op_lock);
-	WRITE_ONCE(die->operator, current);
+	WRITE_ONCE(die->op_task, current);
 	if (bs_override_set(die->pdev, KBUILD_MODNAME))
 		pci_warn(die->pdev, "bar_swap cannot set driver_override\n");
 	device_release_driver(&die->pdev->dev);
 	park(die);
-	WRITE_ONCE(die->operator, NULL);
+	WRITE_ONCE(die->op_task, NULL);
 }
 
 static void __init adopt_die(struct bs_die *die)
@@ -268,7 +278,7 @@ void bs_park_exit(void)
 		flush_work(&die->park_work);
 	bs_board_restore();
 	for_each_die(die)
-		if (bs_override_allows(die->pdev, &park_driver.driver))
+		if (may_park(die->pdev))
 			bs_override_set(die->pdev, "");
 	pci_unregister_driver(&park_driver);
 }

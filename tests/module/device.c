@@ -6,10 +6,10 @@
 
 struct pending {
 	pthread_t thread;
-	bool started;
 	int fd, error;
 	unsigned long request;
 	uint64_t argument[8];
+	bool started;
 	atomic_bool done;
 };
 

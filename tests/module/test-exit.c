@@ -76,7 +76,8 @@ static struct victim start_with(void (*guard)(void), void (*life)(void))
 
 	assert_ok(wake(0));
 	minor = nvidia_minor(0);
-	assert_ok(pipe2(orders, O_CLOEXEC) || pipe2(replies, O_CLOEXEC));
+	assert_ok(pipe2(orders, O_CLOEXEC));
+	assert_ok(pipe2(replies, O_CLOEXEC));
 	victim = (struct victim){ fork_child(), orders[1], replies[0] };
 	if (!victim.pid) {
 		self.orders = orders[0];

@@ -13,8 +13,8 @@
 
 struct fuzzer {
 	pthread_t thread;
-	unsigned int seed;
 	unsigned long calls, successes;
+	unsigned int seed;
 	char finding[128];
 	atomic_bool done;
 };
