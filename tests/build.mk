@@ -7,6 +7,9 @@ JOBS    ?= $(shell nproc)
 SUBMAKE  = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(JOBS))
 RUN_TESTS = B=$(B) BUILD=$(B) tests/run
 
+# The longest start first, so that no core waits at the end.
+ALL_TESTS = $(filter tests/module/%,$(RIG_TESTS)) $(filter-out tests/module/%,$(RIG_TESTS)) $(HOST_TESTS)
+
 .PHONY: packages demo test test-host test-rig test-all
 
 packages:
@@ -19,14 +22,16 @@ demo: packages
 test: packages
 	@$(SUBMAKE) test-all
 
+# The rig's caches are filled first, where their progress can be seen.
 test-all: test-files
-	@$(RUN_TESTS) $(HOST_TESTS) $(RIG_TESTS)
+	@B=$(B) tests/rig/run --cards 0 --barswap none -- true
+	@TEST_JOBS=$(JOBS) $(RUN_TESTS) $(ALL_TESTS)
 
 test-host: test-files
-	@$(RUN_TESTS) $(HOST_TESTS)
+	@TEST_JOBS=$(JOBS) $(RUN_TESTS) $(HOST_TESTS)
 
 test-rig: test-files
-	@$(RUN_TESTS) $(RIG_TESTS)
+	@TEST_JOBS=$(JOBS) $(RUN_TESTS) $(RIG_TESTS)
 
 .PHONY: lint
 lint:

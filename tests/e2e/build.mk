@@ -5,7 +5,8 @@ $(B)/tests/soak: $(call objects,tests/e2e/soak.c) $(WORKLOAD)
 	$(link)
 
 TEST_FILES += $(B)/tests/soak
-RIG_TESTS  += tests/e2e/rig.sh
+RIG_TESTS  += $(addprefix tests/e2e/rig.sh:,sharing clients btc-s37 main-6.1 faults up main-6.12 \
+	straps hangs no-room)
 
 SOAK_SEED ?= 1
 SOAK       = tests/e2e/guest/soak.sh $(SOAK_SEED) 100000 1000

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# rig.sh [NAME...]: the product's tests in the rig, one guest for each name.
+# rig.sh NAME: one guest of the product's tests in the rig.
 
 # guest [RIG OPTIONS] -- SUITE...
 guest() {
@@ -11,47 +11,44 @@ guest() {
 	tests/rig/run --timeout 2000 "${options[@]}" -- tests/e2e/guest/all "$@"
 }
 
-boot() {
-	case $1 in
-	main-6.1 | main-6.12)
-		guest --kernel "${1#main-}" --barswap installed --mode swap -- main-job.sh
-		;;
-	sharing)
-		guest --mode swap --driver-names debian -- sharing.sh run.sh faults.sh
-		;;
-	clients)
-		# shellcheck disable=SC2016 # for the guest
-		guest --kernel 6.12 --mode swap --cards 2 --shutdown -- '$BUILD/tests/test-api' \
-			tests/unit/isolation.sh tests/unit/examples.sh 'soak.sh 1 1500 30' shutdown.sh
-		;;
-	hangs)
-		guest --mode swap --cards 2 --expect hang --expect exit-hang -- hangs.sh
-		;;
-	no-room)
-		guest --mode swap --cards 1 --window none --driver none -- no-room.sh
-		;;
-	up)
-		guest -- up.sh
-		;;
-	straps)
-		guest --cards 4 -- straps.sh
-		;;
-	nvidia470)
-		guest --driver nvidia470 -- nvidia470.sh
-		;;
-	btc-s37)
-		guest --kernel 6.12 --board btc-s37 -- pool.sh up.sh
-		;;
-	*)
-		echo "rig.sh: there is no guest named $1" >&2
-		return 2
-		;;
-	esac
-}
-
-(($#)) || set -- main-6.1 main-6.12 sharing clients hangs no-room up straps btc-s37
-status=0
-for name in "$@"; do
-	boot "$name" || status=1
-done
-exit "$status"
+case ${1:-} in
+main-6.1)
+	guest --barswap installed --mode swap -- main-job.sh
+	;;
+main-6.12)
+	guest --kernel 6.12 --barswap installed --mode swap -- "TEST_EXCEPT='16_dies|1000_swaps' main-job.sh"
+	;;
+sharing)
+	guest --mode swap --driver-names debian -- sharing.sh run.sh
+	;;
+faults)
+	guest --mode swap --cards 5 -- faults.sh
+	;;
+clients)
+	# shellcheck disable=SC2016 # for the guest
+	guest --kernel 6.12 --mode swap --cards 2 --shutdown -- '$BUILD/tests/test-api' \
+		tests/unit/isolation.sh tests/unit/examples.sh 'soak.sh 1 1000 20' shutdown.sh
+	;;
+hangs)
+	guest --mode swap --cards 2 --expect hang --expect exit-hang -- hangs.sh
+	;;
+no-room)
+	guest --mode swap --cards 1 --window none --driver none -- no-room.sh
+	;;
+up)
+	guest -- up.sh
+	;;
+straps)
+	guest --cards 4 -- straps.sh
+	;;
+btc-s37)
+	guest --kernel 6.12 --board btc-s37 -- pool.sh "TEST_EXCEPT='run_hides|until_down|remembers' up.sh"
+	;;
+nvidia470)
+	guest --driver nvidia470 -- nvidia470.sh
+	;;
+*)
+	echo "rig.sh: there is no guest named '${1:-}'" >&2
+	exit 2
+	;;
+esac

@@ -3,7 +3,7 @@
 #
 # Shell tests. A test is a function named test_*; end the file with tap_main.
 # Each runs in a subshell under "set -e", and its output is shown if it fails.
-# TEST_FILTER, an extended regular expression, selects tests by name.
+# TEST_FILTER and TEST_EXCEPT, extended regular expressions, select tests by name.
 
 # A test's output is shown only if it fails. Figures go here instead, after a "#".
 # shellcheck disable=SC2034
@@ -53,7 +53,7 @@ tap_main() {
 	local name names log status n=0 failed=0
 
 	mapfile -t names < <(sed -n 's/^\(test_[A-Za-z0-9_]*\)() .*/\1/p' "${BASH_SOURCE[1]}" |
-		grep -E "${TEST_FILTER:-.}")
+		grep -E "${TEST_FILTER:-.}" | grep -vE "${TEST_EXCEPT:-^$}")
 	log=$(mktemp)
 	echo "1..${#names[@]}"
 	set +e

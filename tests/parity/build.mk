@@ -34,7 +34,8 @@ $(B)/tests/parity-cramped: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.
 
 # Sees nothing of the source tree: only what "make install" left in $(B)/tests/stage.
 PARITY_STAGE := $(abspath $(B)/tests/stage)
-$(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc.in $(PRODUCT)
+$(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc.in \
+		$(filter $(B)/%,$(PRODUCT)) $(wildcard systemd/* udev/*)
 	$(call step,CCLD)
 	$(Q)rm -rf $(PARITY_STAGE)
 	$(Q)$(MAKE) -s --no-print-directory install DESTDIR=$(PARITY_STAGE)
