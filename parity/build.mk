@@ -4,7 +4,8 @@
 
 PARITY_KERNELS := $(addprefix parity/kernels/,q3k_matvec.cu rope.cu qk_rms_norm.cu moe_router.cu \
 	moe_shared_gate.cu ssm_recurrence.cu ssm_conv.cu ssm_gated_norm.cu matvec_f32.cu swiglu.cu \
-	weighted_sum.cu q3k_matvec_packed.cu q3k_repack.cu)
+	weighted_sum.cu q3k_matvec_packed.cu q3k_repack.cu qk_rms_norm_256.cu ssm_conv_4.cu \
+	ssm_gated_norm_128.cu)
 
 # The path that does not exist keeps an installed toolkit from changing the output.
 PTX_FLAGS := -x cuda -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_37 --cuda-path=/nonexistent \

@@ -12,7 +12,7 @@
 extern const char q3k_matvec_ptx[], rope_ptx[], qk_rms_norm_ptx[], moe_router_ptx[],
 	moe_shared_gate_ptx[], ssm_recurrence_ptx[], ssm_conv_ptx[], ssm_gated_norm_ptx[],
 	matvec_f32_ptx[], swiglu_ptx[], weighted_sum_ptx[], q3k_matvec_packed_ptx[],
-	q3k_repack_ptx[];
+	q3k_repack_ptx[], qk_rms_norm_256_ptx[], ssm_conv_4_ptx[], ssm_gated_norm_128_ptx[];
 
 static const struct image {
 	const char *name, *ptx;
@@ -30,6 +30,9 @@ static const struct image {
 	[FC_WEIGHTED_SUM] = { "weighted_sum", weighted_sum_ptx },
 	[FC_Q3K_MATVEC_PACKED] = { "q3k_matvec_packed", q3k_matvec_packed_ptx },
 	[FC_Q3K_REPACK] = { "q3k_repack", q3k_repack_ptx },
+	[FC_QK_RMS_NORM_256] = { "qk_rms_norm_256", qk_rms_norm_256_ptx },
+	[FC_SSM_CONV_4] = { "ssm_conv_4", ssm_conv_4_ptx },
+	[FC_SSM_GATED_NORM_128] = { "ssm_gated_norm_128", ssm_gated_norm_128_ptx },
 };
 
 struct fc_die {

@@ -7,6 +7,12 @@
 
 _Static_assert(FC_MAX_TOP_K <= WARP_LANES, "the router keeps one winner in each lane");
 
+/*
+ * The model's own shapes have kernels that do extra loads to save latency. Beyond this many
+ * floats bandwidth counts for more, and the general kernels take over.
+ */
+#define FEW_FLOATS (1 << 16)
+
 static void add_eps(struct call *call, float eps)
 {
 	call_require(call, eps >= 0 && isfinite(eps),
@@ -56,6 +62,9 @@ int fc_die_qk_rms_norm(fc_die *die, bs_buffer data, bs_buffer weight, int n_head
 	call_size(&call, n_heads);
 	call_size(&call, head_dim);
 	add_eps(&call, eps);
+	if (head_dim == 256 && n_heads <= FEW_FLOATS / 256 && weight.id)
+		return call_launch(&call, FC_QK_RMS_NORM_256, (uint64_t)n_heads * WIDE_HEAD_THREADS,
+				   WIDE_HEAD_THREADS);
 	return call_launch(&call, FC_QK_RMS_NORM, (uint64_t)n_heads * WARP_LANES, BLOCK_THREADS);
 }
 
@@ -132,6 +141,8 @@ int fc_die_ssm_conv1d_silu(fc_die *die, bs_buffer input, bs_buffer weight, bs_bu
 	call_floats(&call, "out", out, channels, USE_WRITE | USE_IN_PLACE);
 	call_size(&call, channels);
 	call_size(&call, width);
+	if (width == 4 && channels <= FEW_FLOATS && channels % BLOCK_THREADS == 0)
+		return call_launch(&call, FC_SSM_CONV_4, channels, BLOCK_THREADS);
 	return call_launch(&call, FC_SSM_CONV, channels, BLOCK_THREADS);
 }
 
@@ -152,6 +163,10 @@ int fc_die_ssm_gated_norm(fc_die *die, bs_buffer y, bs_buffer weight, bs_buffer 
 	call_size(&call, n_heads);
 	call_size(&call, state_size);
 	add_eps(&call, eps);
+	if (state_size == 128 && count <= FEW_FLOATS)
+		return call_launch(&call, FC_SSM_GATED_NORM_128,
+				   (uint64_t)n_heads * WIDE_HEAD_THREADS,
+				   GATED_BLOCK_HEADS * WIDE_HEAD_THREADS);
 	return call_launch(&call, FC_SSM_GATED_NORM, (uint64_t)n_heads * WARP_LANES, BLOCK_THREADS);
 }
 

@@ -12,7 +12,11 @@ enum {
 	Q3K_QUARTERS = 4,  /* lanes that share one block of 256 weights */
 	Q3K_TILE_ROWS = 4, /* rows that a lane takes at once */
 
-	RECURRENCE_LANES_PER_ROW = 16,
+	RECURRENCE_LANES_PER_ROW = 8,
+
+	/* For the norms of a fixed size. */
+	WIDE_HEAD_THREADS = 128,
+	GATED_BLOCK_HEADS = 2,
 };
 
 /* The last parameter of both Q3_K mat-vecs. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* RMS normalisation of one head by one warp, with an optional weight and an optional gate. */
+/* RMS normalisation of one head, with an optional weight and an optional gate. */
 #ifndef BARSWAP_KERNELS_NORM_H
 #define BARSWAP_KERNELS_NORM_H
 
@@ -75,7 +75,7 @@ template <bool gated, typename T> DEVICE void normalise_in_two_passes(const head
 	}
 }
 
-/* "held" is how many vectors a lane keeps, which decides the largest head that is fast. */
+/* By one warp. "held" is how many vectors a lane keeps, which decides the largest fast head. */
 template <bool gated, u32 held> DEVICE void normalise(const head &h)
 {
 	if (LIKELY(h.size % 4 == 0 && h.size <= 4 * held * WARP_LANES))
@@ -84,6 +84,42 @@ template <bool gated, u32 held> DEVICE void normalise(const head &h)
 		normalise_in_two_passes<gated, vec4>(h);
 	else
 		normalise_in_two_passes<gated, float>(h);
+}
+
+/*
+ * For a fixed size, with no branch and little work left once the sum is known. Several warps
+ * share a head. Each sums all of it, which is quicker than exchanging parts.
+ */
+template <bool gated, u32 size>
+DEVICE void normalise_widely(const float *x, const float *weight, const float *z, float *out,
+			     u32 index, float eps)
+{
+	constexpr u32 VECTORS = size / 4 / WARP_LANES, OWN = size / WIDE_HEAD_THREADS;
+	u32 column = thread_x() % WIDE_HEAD_THREADS, at = index * size + column;
+	const vec4 *vectors = (const vec4 *)x + (index * (size / 4) + column % WARP_LANES);
+	float squares = -0.0f, own[OWN]; /* adding to -0 takes no instruction */
+
+	UNROLL
+	for (u32 i = 0; i < VECTORS; i++) {
+		vec4 value = load(vectors + i * WARP_LANES);
+
+		squares += dot(value, value);
+	}
+	UNROLL
+	for (u32 i = 0; i < OWN; i++) {
+		u32 step = i * WIDE_HEAD_THREADS;
+
+		own[i] = (x + at)[step] * load_const(weight + column + step);
+		if (gated)
+			own[i] *= silu((z + at)[step]);
+	}
+
+	float scale = fast_rsqrt(lane_sum<WARP_LANES>(squares) / size + eps);
+
+	barrier();
+	UNROLL
+	for (u32 i = 0; i < OWN; i++)
+		(out + at)[i * WIDE_HEAD_THREADS] = own[i] * scale;
 }
 
 #endif

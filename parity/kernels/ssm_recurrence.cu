@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * One step of the gated delta rule. Sixteen lanes share a row of the state, so that their vector
- * loads cover whole cache lines and a sum takes two rounds of shuffles.
+ * One step of the gated delta rule. Eight lanes share a row of the state, so that each of
+ * their vector loads is one 128-byte line. With more, the shuffles would limit the speed.
  */
 #include "common.h"
 
 enum {
 	LANES = RECURRENCE_LANES_PER_ROW,
-	HELD = 2, /* vectors that a lane can keep in registers */
+	HELD = 4, /* vectors that a lane can keep in registers */
 };
 
 struct row_step {

@@ -39,9 +39,10 @@ TEST(rope_is_accurate_at_far_positions)
 		check_rope(3, 256, 64, positions[i], 1e7f);
 }
 
-static const int head_shapes[][2] = { { 1, 1 },	  { 3, 3 },    { 5, 4 },    { 2, 31 },
-				      { 9, 33 },  { 4, 128 },  { 7, 132 },  { 3, 256 },
-				      { 2, 260 }, { 1, 4099 }, { 130, 20 }, { 2, 8192 } };
+static const int head_shapes[][2] = { { 1, 1 },	    { 3, 3 },	 { 5, 4 },     { 2, 31 },
+				      { 9, 33 },    { 4, 128 },	 { 7, 132 },   { 3, 256 },
+				      { 257, 256 }, { 1, 128 },	 { 513, 128 }, { 2, 260 },
+				      { 1, 4099 },  { 130, 20 }, { 2, 8192 } };
 
 static void check_qk_norm(int n_heads, int size, bool weighted, float radius)
 {
@@ -65,6 +66,7 @@ TEST(qk_norm_takes_any_heads_with_or_without_weights)
 
 TEST(qk_norm_takes_zero_tiny_and_large_heads)
 {
+	check_qk_norm(2, 256, true, 0);
 	check_qk_norm(2, 64, true, 0);
 	check_qk_norm(2, 64, true, 1e-3f);
 	check_qk_norm(2, 64, true, 1e12f);
@@ -104,6 +106,8 @@ TEST(gated_norm_saturates_without_nan)
 
 TEST(gated_norm_works_in_place)
 {
+	check_gated_norm(3, 128, 3, FIRST_INPUT);
+	check_gated_norm(5, 128, 500, SECOND_INPUT);
 	check_gated_norm(3, 260, 3, FIRST_INPUT);
 	check_gated_norm(3, 77, 3, SECOND_INPUT);
 }
@@ -274,8 +278,10 @@ static void check_conv(int channels, int width, int steps, enum destination to)
 
 TEST(conv_takes_any_channels_and_width)
 {
-	static const int shapes[][2] = { { 1, 1 },   { 130, 1 }, { 5, 2 },  { 127, 3 }, { 1, 4 },
-					 { 129, 4 }, { 300, 5 }, { 33, 8 }, { 3, 70 } };
+	static const int shapes[][2] = {
+		{ 1, 1 },   { 130, 1 }, { 5, 2 },   { 127, 3 }, { 1, 4 },
+		{ 128, 4 }, { 129, 4 }, { 300, 5 }, { 33, 8 },	{ 3, 70 }
+	};
 
 	for (size_t i = 0; i < COUNT(shapes); i++)
 		check_conv(shapes[i][0], shapes[i][1], 1, SEPARATE);
@@ -283,6 +289,7 @@ TEST(conv_takes_any_channels_and_width)
 
 TEST(conv_carries_its_state_and_works_in_place)
 {
+	check_conv(384, 4, 6, FIRST_INPUT);
 	check_conv(50, 4, 6, FIRST_INPUT);
 	check_conv(50, 6, 3, FIRST_INPUT);
 }
