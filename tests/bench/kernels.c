@@ -3,9 +3,8 @@
  * bench-kernels [--quick]
  *
  * Checks each kernel against its reference, then times it beside its baseline, on any die of the
- * daemon that BARSWAP_RUNTIME_DIR names. Prints one JSON object per row: the median, and as the
- * spread the interquartile range. The ratio is value / baseline; the target is its least for
- * GB/s and its most for us. A wrong result ends the program, and a missed target does not.
+ * daemon that BARSWAP_RUNTIME_DIR names. Prints the rows of report.h. A wrong result ends the
+ * program, and a missed target does not.
  *
  * --quick takes small shapes and few samples. It tests this program, and measures nothing.
  */
@@ -21,6 +20,7 @@
 #include "parity/reference/compare.h"
 #include "parity/reference/reference.h"
 #include "parity/reference/stream.h"
+#include "tests/bench/report.h"
 
 #define MAX_SAMPLES 21
 #define MAX_ARRAYS  8
@@ -41,10 +41,6 @@ static struct {
 struct array {
 	void *host;
 	bs_buffer die;
-};
-
-struct figure {
-	double median, spread;
 };
 
 /* Queues one step on the arrays, and returns a status. */
@@ -123,13 +119,6 @@ static void expect(const char *row, const struct array *array, bool indices)
 
 /* Timing */
 
-static int by_value(const void *left, const void *right)
-{
-	double l = *(const double *)left, r = *(const double *)right;
-
-	return (l > r) - (l < r);
-}
-
 static bs_replay recorded;
 
 static int run_recorded(void)
@@ -141,9 +130,8 @@ static int run_recorded(void)
 static struct figure microseconds(step_fn *step, int steps)
 {
 	double samples[MAX_SAMPLES];
-	int n = plan.samples;
 
-	for (int i = 0; i < n; i++) {
+	for (int i = 0; i < plan.samples; i++) {
 		ok(step());
 		ok(bs_event_record(device, start));
 		for (int j = 0; j < steps; j++)
@@ -152,8 +140,7 @@ static struct figure microseconds(step_fn *step, int steps)
 		ok(bs_event_elapsed(device, start, end, &samples[i]));
 		samples[i] *= 1000.0 / steps;
 	}
-	qsort(samples, n, sizeof(*samples), by_value);
-	return (struct figure){ samples[n / 2], samples[n - 1 - n / 4] - samples[n / 4] };
+	return figure_of(samples, plan.samples);
 }
 
 static struct figure in_replay(step_fn *step)
@@ -175,23 +162,6 @@ static struct figure bandwidth(step_fn *step, uint64_t bytes)
 	double rate = (double)bytes / time.median / 1000;
 
 	return (struct figure){ rate, rate * time.spread / time.median };
-}
-
-static void report(const char *row, const char *unit, struct figure value,
-		   const char *baseline_name, struct figure baseline, double target)
-{
-	double ratio = value.median / baseline.median;
-	bool met = strcmp(unit, "us") == 0 ? ratio <= target : ratio >= target;
-
-	if (!isfinite(ratio) || ratio <= 0)
-		errx(EXIT_FAILURE, "%s: the GPU's clock did not advance", row);
-	printf("{\"row\": \"%s\", \"unit\": \"%s\", \"value\": %.5g, \"spread\": %.2g, "
-	       "\"baseline_name\": \"%s\", \"baseline\": %.5g, \"baseline_spread\": %.2g, "
-	       "\"ratio\": %.4g, \"target\": %g, \"met\": %s}\n",
-	       row, unit, value.median, value.spread, baseline_name, baseline.median,
-	       baseline.spread, ratio, target, met ? "true" : "false");
-	if (fflush(stdout))
-		err(EXIT_FAILURE, "standard output");
 }
 
 /* Q3_K, with rows as long as the model's */
@@ -231,7 +201,8 @@ static void bench_form(const char *row, step_fn *step)
 	ok(bs_fill(device, a[2].die, &nan, sizeof(nan)));
 	value = bandwidth(step, weights.size);
 	expect(row, &a[2], false);
-	report(row, "GB/s", value, "plain read", bandwidth(plain_read, weights.size), 0.5);
+	report_row(row, "GB/s", value, "plain read", bandwidth(plain_read, weights.size), AT_LEAST,
+		   0.5);
 }
 
 static void bench_matvec(void)
@@ -298,8 +269,8 @@ static void bench_recurrence(void)
 
 	ok(bs_buffer_alloc(device, a[0].die.size, &state_copy));
 	value = bandwidth(recurrence, 2 * state_copy.size);
-	report("ssm_recurrence", "GB/s", value, "device-to-device copy",
-	       bandwidth(copy_state, 2 * state_copy.size), 0.85);
+	report_row("ssm_recurrence", "GB/s", value, "device-to-device copy",
+		   bandwidth(copy_state, 2 * state_copy.size), AT_LEAST, 0.85);
 	ok(bs_buffer_free(device, state_copy));
 	free_arrays();
 }
@@ -400,7 +371,7 @@ static void bench_small(const char *row, void (*prepare)(void), step_fn *step, d
 	for (size_t i = 0; i < n_arrays; i++)
 		expect(row, &a[i], step == router && i == 1);
 	value = in_replay(step);
-	report(row, "us", value, "empty kernel", in_replay(empty), target);
+	report_row(row, "us", value, "empty kernel", in_replay(empty), AT_MOST, target);
 	free_arrays();
 }
 

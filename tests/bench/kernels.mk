@@ -3,8 +3,8 @@
 TEST_KERNELS += tests/bench/baselines.cu
 
 $(B)/tests/bench-kernels: private LIBS = $(PARITY_LIBS)
-$(B)/tests/bench-kernels: $(call objects,tests/bench/kernels.c) $(REFERENCE) $(FC_LIBRARIES) \
-		$(call ptx_objects,tests/bench/baselines.cu)
+$(B)/tests/bench-kernels: $(call objects,tests/bench/kernels.c tests/bench/report.c) \
+		$(REFERENCE) $(FC_LIBRARIES) $(call ptx_objects,tests/bench/baselines.cu)
 	$(link)
 
 TEST_FILES += $(B)/tests/bench-kernels

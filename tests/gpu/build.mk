@@ -4,7 +4,7 @@
 # that has, copy the checkout with $(B)/gpu, and run "make test-gpu" or "make bench" there.
 
 GPU_FILES := $(addprefix $(B)/tests/,client test-api parity-shapes parity-wrong moe_layer \
-	bench-runtime)
+	bench-runtime bench-kernels)
 CAN_BUILD := $(shell command -v $(CLANG))
 GPU_BUILD := $(if $(CAN_BUILD),$(B),$(B)/gpu)
 
