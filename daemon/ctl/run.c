@@ -11,22 +11,20 @@
 #define ALL_DIES 0
 
 /* Returns 0 and a mask, which is ALL_DIES for "all"; or an exit status. */
-static int parse_dies(const char *text, uint32_t *mask)
+static int parse_dies(char *text, uint32_t *mask)
 {
-	CLEANUP(freep) char *copy = strdup(text);
-	char *rest = copy;
 	uint32_t die;
 
 	*mask = ALL_DIES;
 	if (strcmp(text, "all") == 0)
 		return 0;
 	do {
-		if (parse_die(strsep(&rest, ","), &die))
+		if (parse_die(strsep(&text, ","), &die))
 			return EXIT_USAGE;
 		if (die >= BAR_SWAP_MAX_DIES)
 			return misuse("there is no die %u", die);
 		*mask |= UINT32_C(1) << die;
-	} while (rest);
+	} while (text);
 	return 0;
 }
 
