@@ -30,6 +30,9 @@ static int step_wake(struct request *request, struct error *error)
 {
 	struct die *die = request->die;
 
+	/* A die can be failed for a moment while its keeper finds it another placement. */
+	if (die->keeper_busy && die->order == CONTROL_WAKE)
+		return 0;
 	if (!die_is_usable(die))
 		return board_explain_unusable(die, error);
 	if (!has_module(die) || (die->held_open && !die->keeper_busy))

@@ -47,26 +47,50 @@ static int find_minor(struct keeper *keeper, struct error *error)
 	return 0;
 }
 
+/* A reset gives a shrunk die that has lost its strap another placement. True if it now has one. */
+static bool place_anew(struct keeper *keeper)
+{
+	struct bar_swap_die_info before;
+	struct error ignored;
+
+	if (lease_die_info(keeper->slot, keeper->die, &before) < 0 ||
+	    before.placement != BAR_SWAP_PLACEMENT_SHRUNK)
+		return false;
+	if (lease_die_call(keeper->slot, BAR_SWAP_IOC_RESET, keeper->die) != -EAGAIN) {
+		lease_fail_die(keeper->slot, keeper->die, before.reason);
+		return false;
+	}
+
+	/* The move has ended the lease. */
+	return take(keeper, BAR_SWAP_LEASE_TEARDOWN, &ignored) == 0 &&
+	       lease_die_call(keeper->slot, BAR_SWAP_IOC_RESET, keeper->die) == 0;
+}
+
 /* The first open starts the die. Its node lasts only for that moment, under a hidden name. */
 static int open_die(struct keeper *keeper, struct error *error)
 {
 	char path[NODE_PATH_SIZE];
-	int r;
+	int r, refusal;
 
 	snprintf(path, sizeof(path), "/dev/.barswap%u", keeper->die);
 	r = node_create(path, makedev(NVIDIA_MAJOR, keeper->minor), 0);
 	if (r < 0)
 		return error_set(error, r, "cannot create %s: %m", path);
 	keeper->node = open(path, O_RDWR | O_CLOEXEC);
-	r = keeper->node < 0 ? errno : 0;
+	refusal = keeper->node < 0 ? errno : 0;
 	unlink(path);
-	if (!r)
-		return 0;
 
-	error_format(error, r, "the NVIDIA driver cannot start it (%m); see dmesg");
+	/* The module's own reason, such as a lost strap, says more than the driver's errno. */
+	r = lease_die_call(keeper->slot, BAR_SWAP_IOC_CHECK, keeper->die);
+	if (r == 0 && !refusal)
+		return 0;
+	error_format(error, refusal, "the NVIDIA driver cannot start it (%m); see dmesg");
 	lease_fail_die(keeper->slot, keeper->die, error->text);
+	closep(&keeper->node);
 	lease_die_call(keeper->slot, BAR_SWAP_IOC_SLEEP, keeper->die);
-	return lease_explain(keeper->slot, keeper->die, r, "start", error);
+	if (r < 0 && place_anew(keeper))
+		return error_set(error, EAGAIN, "die %u has lost its strap", keeper->die);
+	return lease_explain(keeper->slot, keeper->die, EIO, "start", error);
 }
 
 static int bind_and_open(struct keeper *keeper, struct error *error)
@@ -79,8 +103,6 @@ static int bind_and_open(struct keeper *keeper, struct error *error)
 		r = find_minor(keeper, error);
 	if (r == 0)
 		r = open_die(keeper, error);
-	if (r == 0)
-		r = ask_module(keeper, BAR_SWAP_IOC_CHECK, "check", error);
 	return r;
 }
 
