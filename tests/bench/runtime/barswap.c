@@ -5,7 +5,8 @@
 #include "tests/lib/workload.h"
 
 static bs_device *device;
-static bs_kernel add;
+static bs_module module;
+static bs_kernel add, empty;
 static bs_buffer counter, large;
 static bs_replay recorded;
 static bs_host pinned;
@@ -13,7 +14,6 @@ static bs_host pinned;
 static void open_side(void)
 {
 	bs_context *ctx = must_init();
-	bs_module module;
 
 	must(bs_device_open(ctx, 0, &device));
 	bs_free(ctx);
@@ -42,11 +42,18 @@ static uint32_t read_counter(void)
 	return value;
 }
 
+static void sequence(void)
+{
+	for (int i = 1; i < REPLAY_LAUNCHES; i++)
+		must(bs_launch(device, empty, (bs_dim){ .x = 1 }, (bs_dim){ .x = 32 }, 0, NULL, 0));
+	launch();
+}
+
 static void record(void)
 {
+	must(bs_module_kernel(device, module, "empty", &empty));
 	must(bs_replay_begin(device));
-	for (int i = 0; i < REPLAY_LAUNCHES; i++)
-		launch();
+	sequence();
 	must(bs_replay_end(device, &recorded));
 }
 
@@ -74,5 +81,6 @@ static void copy(void *host, bool to_gpu)
 }
 
 const struct side through_barswap = {
-	"barswap", open_side, launch, sync_side, read_counter, record, replay, prepare_copies, copy,
+	"barswap", open_side, launch, sync_side,      read_counter,
+	sequence,  record,    replay, prepare_copies, copy,
 };

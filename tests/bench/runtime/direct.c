@@ -8,7 +8,8 @@
 
 static cu_result (*stream_synchronize)(cu_stream stream);
 static cu_stream stream;
-static cu_function add;
+static cu_module module;
+static cu_function add, empty;
 static cu_address counter, large;
 static cu_graph_exec recorded;
 static uint32_t one = 1;
@@ -28,7 +29,6 @@ static void open_side(void)
 {
 	struct error error;
 	cu_context context;
-	cu_module module;
 	int device;
 
 	if (cuda_load(&error) < 0)
@@ -65,6 +65,13 @@ static uint32_t read_counter(void)
 	return value;
 }
 
+static void sequence(void)
+{
+	for (int i = 1; i < REPLAY_LAUNCHES; i++)
+		check(cuda.launch(empty, 1, 1, 1, 32, 1, 1, 0, stream, NULL, NULL));
+	launch();
+}
+
 static void record(void)
 {
 	struct {
@@ -73,14 +80,18 @@ static void record(void)
 	} block = { counter, 1, 1 };
 	size_t size = sizeof(block);
 	void *extra[] = CU_PACKED_ARGUMENTS(&block, &size);
-	struct cu_kernel_node kernel = { add, { 1, 1, 1 }, { 32, 1, 1 }, 0, NULL, extra };
+	struct cu_kernel_node kernel = { .grid = { 1, 1, 1 }, .block = { 32, 1, 1 } };
 	cu_node nodes[REPLAY_LAUNCHES];
 	cu_graph graph;
 
+	check(cuda.module_function(&empty, module, "empty"));
 	check(cuda.graph_create(&graph, 0));
-	for (int i = 0; i < REPLAY_LAUNCHES; i++)
+	for (int i = 0; i < REPLAY_LAUNCHES; i++) {
+		kernel.function = i + 1 < REPLAY_LAUNCHES ? empty : add;
+		kernel.extra = i + 1 < REPLAY_LAUNCHES ? NULL : extra;
 		check(cuda.graph_add_kernel(&nodes[i], graph, i ? &nodes[i - 1] : NULL, i ? 1 : 0,
 					    &kernel));
+	}
 	check(cuda.graph_instantiate(&recorded, graph, NULL, NULL, 0));
 }
 
@@ -106,5 +117,6 @@ static void copy(void *host, bool to_gpu)
 }
 
 const struct side direct = {
-	"libcuda", open_side, launch, sync_side, read_counter, record, replay, prepare_copies, copy,
+	"libcuda", open_side, launch, sync_side,      read_counter,
+	sequence,  record,    replay, prepare_copies, copy,
 };

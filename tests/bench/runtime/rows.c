@@ -56,19 +56,7 @@ static double client_time(struct lane *lane)
 	return time_launches(lane, 2000, false) / 2000;
 }
 
-static double plain_launches(struct lane *lane)
-{
-	enum {
-		COUNT = 20
-	};
-	double sum = 0;
-
-	for (int i = 0; i < COUNT; i++)
-		sum += time_launches(lane, REPLAY_LAUNCHES, true);
-	return sum / COUNT;
-}
-
-static double replay(struct lane *lane)
+static double time_sequences(struct lane *lane, void (*sequence)(void))
 {
 	enum {
 		COUNT = 20
@@ -76,11 +64,21 @@ static double replay(struct lane *lane)
 	double start = seconds();
 
 	for (int i = 0; i < COUNT; i++) {
-		lane->side->replay();
+		sequence();
 		lane->side->sync();
 	}
-	lane->launched += COUNT * REPLAY_LAUNCHES;
+	lane->launched += COUNT;
 	return (seconds() - start) * US / COUNT;
+}
+
+static double plain_launches(struct lane *lane)
+{
+	return time_sequences(lane, lane->side->sequence);
+}
+
+static double replay(struct lane *lane)
+{
+	return time_sequences(lane, lane->side->replay);
 }
 
 /* GB/s in one direction. The data is new each time, and is checked after its round trip. */

@@ -22,7 +22,8 @@ struct side {
 	void (*sync)(void);
 	uint32_t (*read_counter)(void);
 
-	/* Records REPLAY_LAUNCHES launches, and queues them. */
+	/* A sequence of REPLAY_LAUNCHES: empty kernels, then one that adds 1. Plain, or as a replay. */
+	void (*sequence)(void);
 	void (*record)(void);
 	void (*replay)(void);
 
