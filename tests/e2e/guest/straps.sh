@@ -5,14 +5,33 @@
 
 . tests/e2e/guest/lib.sh
 
-test_a_die_whose_strap_does_not_hold_is_swapped_and_all_dies_work() {
-	rigctl fault 0 strap-ignored
-	rigctl fault 2 reset-clears-strap
-	rigctl fault 4 start-clears-strap
-	barswapctl up
+expect_all_dies_work() {
 	expect_eq "$(barswap-parity all | grep -c '\[PASS\]')" 8
-	expect_eq "$(status '[.dies[0, 4, 6].placement]')" '["swapped","swapped","shrunk"]'
 	expect_silent_referee
+}
+
+test_dies_whose_straps_do_not_take_are_swapped() {
+	rigctl fault 0 strap-ignored
+	rigctl fault 2 strap-ignored
+	rigctl fault 6 reset-clears-strap
+	barswapctl up
+	expect_eq "$(status '[.dies[0, 2, 6].placement]')" '["swapped","swapped","shrunk"]'
+	expect_all_dies_work
+
+	barswapctl down
+	barswapctl reset 6
+	expect_all_dies_work
+}
+
+test_straps_that_the_driver_clears_fall_back_to_swapping() {
+	unload_all
+	rigctl fault all none
+	rigctl fault all start-clears-strap
+	systemctl start barswapd
+	expect_eq "$(status '.dies[0].placement')" shrunk
+	"$CLIENT" work 0
+	expect_eq "$(status '[.dies[].placement] | unique')" '["swapped"]'
+	expect_all_dies_work
 }
 
 tap_main
