@@ -1,10 +1,16 @@
 // SPDX-License-Identifier: MIT
 #include <inttypes.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "libbarswap/internal.h"
 
 /* Pieces of a download under way. Few enough that staging never wraps onto an unread one. */
 #define DOWNLOAD_DEPTH (RING_SEGMENTS - 1)
+
+/* A download this large would not stay in the caches anyway. */
+#define UNCACHED_DOWNLOAD (16 * MIB)
 
 static bool fits(uint64_t offset, uint64_t size, uint64_t whole)
 {
@@ -171,6 +177,29 @@ int bs_upload(bs_device *device, bs_buffer to, uint64_t offset, const void *from
 	return device_unlock(device, r);
 }
 
+/* Stores that bypass the caches spare the processor a read of each line that it overwrites. */
+static void copy_out(char *to, const unsigned char *from, size_t size, bool uncached)
+{
+	size_t done = 0;
+
+#ifdef __SSE2__
+	if (uncached && size >= RING_CACHE_LINE) {
+		done = -(uintptr_t)to % RING_CACHE_LINE;
+		memcpy(to, from, done);
+		for (; size - done >= RING_CACHE_LINE; done += RING_CACHE_LINE) {
+			__builtin_prefetch(from + done + 4096, 0, 2);
+			for (size_t i = done; i < done + RING_CACHE_LINE; i += sizeof(__m128i))
+				_mm_stream_si128((__m128i *)(to + i),
+						 _mm_loadu_si128((const __m128i *)(from + i)));
+		}
+		_mm_sfence();
+	}
+#else
+	(void)uncached;
+#endif
+	memcpy(to + done, from + done, size - done);
+}
+
 /* Asks for several pieces ahead, so that the GPU's copies overlap with ours. */
 static int download(struct queue *queue, struct ring_command command, char *to, size_t size)
 {
@@ -193,8 +222,9 @@ static int download(struct queue *queue, struct ring_command command, char *to, 
 		r = queue_wait(queue, first + got);
 		if (r < 0)
 			return r;
-		memcpy(to + got * RING_SEGMENT, queue->ring->staging + staged[got % DOWNLOAD_DEPTH],
-		       MIN(size - got * RING_SEGMENT, RING_SEGMENT));
+		copy_out(to + got * RING_SEGMENT,
+			 queue->ring->staging + staged[got % DOWNLOAD_DEPTH],
+			 MIN(size - got * RING_SEGMENT, RING_SEGMENT), size >= UNCACHED_DOWNLOAD);
 	}
 	return queue_finish(queue);
 }

@@ -98,6 +98,7 @@ static cu_result describe_device(struct worker *worker, int device)
 static cu_result make_context(struct worker *worker, int device)
 {
 	cu_context context;
+	cu_address anchor;
 	void *words = NULL;
 	cu_result result = cuda.context_create(&context, CU_CONTEXT_MAP_HOST, device);
 
@@ -105,6 +106,9 @@ static cu_result make_context(struct worker *worker, int device)
 		result = cuda.stream_create(&worker->stream, CU_STREAM_NON_BLOCKING);
 	if (result == CU_OK)
 		result = cuda.host_alloc(&words, sizeof(*worker->words), CU_HOST_DEVICE_MAP);
+	/* While this lasts, so does the block that the driver cuts small buffers from. */
+	if (result == CU_OK)
+		result = cuda.alloc(&anchor, 1);
 	if (result != CU_OK)
 		return result;
 

@@ -56,8 +56,12 @@ int session_open(struct worker *worker, struct error *error)
 int session_fetch(struct session *session, struct ring_command *command, void *payload)
 {
 	struct ring *ring = session->ring;
-	uint64_t waiting = ring_observe(&ring->head) - session->tail;
+	uint64_t waiting;
 
+	/* The client's cache line is looked at only when what it held has been used up. */
+	if (session->head == session->tail)
+		session->head = ring_observe(&ring->head);
+	waiting = session->head - session->tail;
 	if (!waiting)
 		return 0;
 	if (waiting < sizeof(*command) || waiting > RING_BYTES)
@@ -68,9 +72,8 @@ int session_fetch(struct session *session, struct ring_command *command, void *p
 		return -EPROTO;
 	ring_read(ring, session->tail + sizeof(*command), payload, command->payload);
 
-	/* A client that waits for room is woken when "done" next moves. */
+	/* The client learns of the room when "done" next moves. */
 	session->tail += ring_command_bytes(command);
-	ring_publish(&ring->tail, session->tail);
 	return 1;
 }
 

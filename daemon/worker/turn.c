@@ -24,6 +24,7 @@ static void set_done(struct worker *worker, uint64_t done)
 
 	worker->done = done;
 	if (has_client(worker)) {
+		ring_publish(&session->ring->tail, session->tail);
 		ring_publish(&session->ring->done, done - session->first);
 		ring_wake(&session->ring->client_sleeps, session->socket);
 	}
@@ -210,7 +211,7 @@ int turn_enter(struct worker *worker, enum turn_need need)
 	    (need == TURN_IDLE || (need == TURN_SHALLOW && worker->slot >= 0)))
 		r = await(worker, worker->submitted);
 	else if (worker->submitted - worker->done >= MAX_IN_FLIGHT - 1)
-		r = await(worker, worker->submitted - MAX_IN_FLIGHT / 2);
+		r = await(worker, worker->done + 1);
 	if (r < 0)
 		return r;
 
@@ -242,7 +243,7 @@ void turn_spend(struct worker *worker, bool on_gpu)
 
 	if (must_yield(worker))
 		turn_leave(worker);
-	else if (worker->submitted - worker->fenced >= MAX_IN_FLIGHT / 4)
+	else if (worker->submitted - worker->fenced >= MAX_IN_FLIGHT / 2 - 1)
 		turn_fence(worker);
 
 	/* A client that never lets the ring run empty must not keep the daemon from being heard. */

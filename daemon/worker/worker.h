@@ -70,7 +70,7 @@ struct session {
 	struct ring *ring; /* NULL between clients */
 	int socket;	   /* -1 once the client has gone */
 	int memory;	   /* the ring's file */
-	uint64_t file_used, tail;
+	uint64_t file_used, head, tail;
 	uint64_t first; /* the worker's count of commands when the client came */
 	char *image;
 	uint64_t image_size;

@@ -171,7 +171,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct words words = { 0 };
 	struct worker worker = {
 		.setup = { .max_handles = ARRAY_SIZE(objects), .max_image = 64 * KIB },
-		.session = { .ring = &ring, .tail = RING_BYTES - 100 }, /* so that commands wrap */
+		.session = { .ring = &ring,
+			     .head = RING_BYTES - 100,
+			     .tail = RING_BYTES - 100 }, /* so that commands wrap */
 		.objects = objects,
 		.slot = -1,
 		.words = &words,

@@ -4,7 +4,7 @@
 
 static void a_copy_longer_than_staging_comes_back_whole(void **state)
 {
-	size_t size = 2 * RING_STAGING + RING_SEGMENT + 13;
+	size_t size = 4 * RING_STAGING + RING_SEGMENT + 113;
 	unsigned char *sent = test_malloc(size), *back = test_malloc(size);
 	struct fixture *f = *state;
 	bs_buffer buffer = new_buffer(f->device, size + 5);
