@@ -17,7 +17,9 @@ void error_format(struct error *error, int code, const char *format, ...) PRINTF
 
 static inline int error_result(const struct error *error)
 {
-	return error->code > 0 ? -error->code : -EIO;
+	int result = 0 - error->code;
+
+	return result < 0 ? result : -EIO;
 }
 
 /* Copies an error out of memory that a less trusted process can write. */

@@ -96,8 +96,8 @@ int ini_read(const char *path, const char *section, ini_assign *assign, void *da
 	     struct error *error)
 {
 	struct reader reader = { .section = section, .assign = assign, .data = data };
-	CLEANUP(freep) char *text = calloc(2, MAX_FILE + 2);
-	CLEANUP(fclosep) FILE *file = text ? fopen(path, "re") : NULL;
+	CLEANUP(fclosep) FILE *file = fopen(path, "re");
+	char text[MAX_FILE + 2] = "", statement[sizeof(text)] = "";
 	unsigned int number = 0;
 	size_t size;
 	int r;
@@ -119,6 +119,6 @@ int ini_read(const char *path, const char *section, ini_assign *assign, void *da
 		if (c[1] != '\n')
 			*c = '\n';
 
-	r = read_lines(&reader, text, text + MAX_FILE + 2, &number, error);
+	r = read_lines(&reader, text, statement, &number, error);
 	return r < 0 ? error_set(error, EINVAL, "%s:%u: %s", path, number, error->text) : 0;
 }

@@ -8,7 +8,7 @@
 #define TAG_BITS	20
 #define MASK(bits)	((1U << (bits)) - 1)
 
-_Static_assert(RING_MAX_HANDLES == 1U << INDEX_BITS, "an id must have room for every index");
+_Static_assert(RING_MAX_HANDLES >> INDEX_BITS == 1, "an id must have room for every index");
 
 static const char *const kind_names[] = {
 	[HANDLE_BUFFER] = "buffer", [HANDLE_MODULE] = "module",	   [HANDLE_KERNEL] = "kernel",

@@ -55,7 +55,7 @@ static int transfer(bs_device *device, enum ring_op op, bs_buffer buffer, uint64
 	struct handle *handle;
 	int r = buffer_command(device, op, buffer, offset, size, what, &command);
 
-	if (r == 0)
+	if (r >= 0)
 		r = handles_find(&device->handles, host.id, HANDLE_HOST, &handle);
 	if (r < 0)
 		return r;

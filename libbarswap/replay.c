@@ -203,10 +203,13 @@ static int update(bs_device *device, bs_replay replay, size_t launch, const bs_a
 	r = describe(&fresh, step->ids[0], args, n_args, command.payload);
 	if (r == 0)
 		r = queue_push(&device->queue, &command, block);
-	free(r < 0 ? fresh.ids : step->ids);
-	if (r == 0)
-		*step = fresh;
-	return r;
+	if (r < 0) {
+		free(fresh.ids);
+		return r;
+	}
+	free(step->ids);
+	*step = fresh;
+	return 0;
 }
 
 int bs_replay_update(bs_device *device, bs_replay replay, size_t launch, const bs_arg *args,

@@ -34,8 +34,9 @@ int do_keep(struct call *call)
 		return error_set(&call->error, EEXIST, "the buffer is kept already, as '%s'",
 				 object->buffer.kept->name);
 	kept = calloc(1, sizeof(*kept));
-	r = kept ? ask_about_name(call, CONTROL_KEEP, object->buffer.size) :
-		   call_out_of_memory(call);
+	if (!kept)
+		return call_out_of_memory(call);
+	r = ask_about_name(call, CONTROL_KEEP, object->buffer.size);
 	if (r < 0) {
 		free(kept);
 		return r;

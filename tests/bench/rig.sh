@@ -23,7 +23,7 @@ measure() {
 
 echo '   duration    one die    16 dies   ratio  swaps/launch   longest wait'
 shortest=
-for duration in 200 100 70 50 35 25 18 12 8 4; do
+for duration in 200 140 100 70 50 35 25 18 12 8 4; do
 	measure "$duration" || break
 	shortest=$duration
 done

@@ -156,7 +156,7 @@ static void peer_calls(sd_bus *bus, sd_bus_message **kept)
 	static const char *const types[] = { "u", "", "uus", "b" };
 	const char *method = methods[next() % ARRAY_SIZE(methods)];
 	const char *type = types[next() % ARRAY_SIZE(types)];
-	uint32_t die = (int8_t)next();
+	uint32_t die = next() % 5 - 1U; /* any die, two that exist, and two that do not */
 
 	sd_bus_call_method_async(bus, NULL, NULL, BUS_PATH, BUS_INTERFACE, method, keep_reply, kept,
 				 type, die, geteuid(), names[next() % 2]);
