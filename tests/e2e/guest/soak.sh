@@ -26,7 +26,8 @@ count_descriptors() {
 stop_at_first_finding() {
 	while [[ -z $(rigctl findings) ]]; do sleep 5; done
 	touch /tmp/violated
-	pkill -KILL -x soak
+	# tee too, since a process that hangs keeps the pipe open.
+	pkill -KILL -x 'soak|tee'
 }
 
 test_kills_under_load_harm_only_their_own() {
