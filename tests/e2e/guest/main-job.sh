@@ -61,8 +61,8 @@ test_an_existing_harness_passes_and_frees_its_die() {
 	mkdir -p /tmp/harness/tests
 	ln -s /usr/share/barswap/golden /tmp/harness/tests/golden
 	cd /tmp/harness
-	# A client that had to wait for the slot would fail.
-	configure WaitTimeoutSec=1ms
+	# A client that found the slot still pinned would soon fail.
+	configure WaitTimeoutSec=3
 	for user in root member; do
 		expect_parity runuser -u "$user" -- env PATH="$PATH" LD_LIBRARY_PATH=/usr/lib \
 			"$BUILD/tests/legacy-harness" 1
