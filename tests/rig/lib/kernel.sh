@@ -11,7 +11,7 @@
 
 # prepare_kernel 6.1|6.12|debug: sets KERNEL and RELEASE.
 prepare_kernel() {
-	local modules="virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p drm pci-stub"
+	local modules="virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p drm pci-stub i6300esb"
 
 	case $1 in
 	6.1) cached KERNEL linux-6.1 "Linux 6.1" unpack_kernel amd64 "$modules" ;;

@@ -8,7 +8,7 @@ build_qemu() {
 	private_apt apt-get source --download-only qemu
 	dpkg-source --no-check -x qemu_*.dsc source
 	rm qemu_*
-	printf 'CONFIG_%s=y\n' Q35 PCIE_PORT XIO3130 VIRTIO_PCI VIRTIO_BLK VIRTIO_9P \
+	printf 'CONFIG_%s=y\n' Q35 PCIE_PORT XIO3130 VIRTIO_PCI VIRTIO_BLK VIRTIO_9P WDT_IB6300ESB \
 		>source/configs/devices/x86_64-softmmu/rig.mak
 
 	mkdir build
