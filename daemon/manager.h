@@ -63,6 +63,7 @@ struct worker {
 	struct caller client; /* its uid is fixed for the worker's life */
 	struct error error;   /* why it ended */
 	uint64_t pinned;      /* host memory besides the ring */
+	uint64_t vram;	      /* in its buffers, kept ones included */
 	unsigned int n_kept;
 };
 
@@ -152,7 +153,8 @@ struct manager {
 	int module; /* /dev/bar_swap, or -1 */
 	struct nl_sock *netlink;
 	sd_event_source *on_netlink;
-	struct error problem; /* why there are no dies */
+	struct error problem;	/* why there are no dies */
+	struct error hands_off; /* why no die may be touched; code 0 if they may */
 	uint32_t n_dies, n_slots, config;
 	struct die dies[BAR_SWAP_MAX_DIES];
 

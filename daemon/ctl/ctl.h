@@ -79,3 +79,6 @@ int command_reset(int argc, char **argv);
 int command_up(int argc, char **argv);
 int command_down(int argc, char **argv);
 int command_run(int argc, char **argv);
+int command_top(int argc, char **argv);
+int command_identify(int argc, char **argv);
+int command_check(int argc, char **argv);

@@ -10,7 +10,7 @@ static const struct command {
 	const char *name, *arguments, *summary;
 	int (*run)(int argc, char **argv);
 } commands[] = {
-	{ "status", "[--json]", "Show every die (the default)", command_status },
+	{ "status", "[--json|--prometheus]", "Show every die (the default)", command_status },
 	{ "acquire", "N", "Wake die N, and pin it until release", command_acquire },
 	{ "release", "[--wait] [N]", "End your pins, once no program has the die open",
 	  command_release },
@@ -23,6 +23,10 @@ static const struct command {
 	{ "up", "", "Wake, and keep awake, every die that can have BARs of its own", command_up },
 	{ "down", "", "Undo up", command_down },
 	{ "monitor", "[--json]", "Print changes as they happen", command_monitor },
+	{ "top", "[OPTION...]", "Watch holders, waits, swaps, VRAM and clients", command_top },
+	{ "identify", "[--json] N", "Show the card, slot and sibling of die N", command_identify },
+	{ "check", "FILE [--arch sm_NN | --die N]",
+	  "Say whether PTX, a cubin or a fatbin can run there", command_check },
 	{ "doctor", "[OPTION...]", "Explain the board, and what is in the way (doctor --help)",
 	  doctor_main },
 };
