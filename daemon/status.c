@@ -212,6 +212,8 @@ int status_append(struct manager *manager, sd_bus_message *reply)
 	put(&w, "slots", "u", manager->n_slots);
 	if (manager->problem.code)
 		put(&w, "problem", "s", manager->problem.text);
+	if (manager->hands_off.code)
+		put(&w, "hands_off", "s", manager->hands_off.text);
 	open_list(&w, "dies");
 	for_each_die(manager, die)
 		put_die(&w, die);

@@ -104,6 +104,7 @@ int fetch_status(sd_bus **bus, json_object **status, struct error *error)
 		return error_set(error, EBADMSG, "cannot read barswapd's reply");
 
 	add_null(*status, "problem");
+	add_null(*status, "hands_off");
 	for (uint32_t i = 0; i < count_dies(*status); i++) {
 		add_null(die_of(*status, i), "slot");
 		add_null(die_of(*status, i), "holder");
@@ -235,9 +236,13 @@ int command_status(int argc, char **argv)
 					JSON_C_TO_STRING_NOSLASHESCAPE));
 	else if (count_dies(status))
 		print_table(status);
+	if (!json && member(status, "hands_off"))
+		printf("%sHANDS OFF: %s\n", count_dies(status) ? "\n" : "",
+		       text_of(status, "hands_off"));
 
 	if (!member(status, "problem"))
 		return EXIT_SUCCESS;
+	fflush(stdout);
 	error_format(&error, ENODEV, "there are no dies: %s", text_of(status, "problem"));
 	return complain(&error);
 }
