@@ -4,28 +4,36 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#define FDS_BYTES (READY_FDS * sizeof(int))
-
 union fd_space {
 	struct cmsghdr header;
-	char bytes[CMSG_SPACE(FDS_BYTES)];
+	char bytes[CMSG_SPACE(READY_FDS * sizeof(int))];
 };
 
-int control_send(int socket, const struct control *message, const int *fds)
+static int send_with(int socket, const struct control *message, const int *fds, size_t count)
 {
 	struct iovec data = { (void *)message, sizeof(*message) };
 	struct msghdr header = { .msg_iov = &data, .msg_iovlen = 1 };
 	union fd_space space = { .bytes = { 0 } };
 
-	if (fds) {
-		space.header.cmsg_len = CMSG_LEN(FDS_BYTES);
+	if (count) {
+		space.header.cmsg_len = CMSG_LEN(count * sizeof(int));
 		space.header.cmsg_level = SOL_SOCKET;
 		space.header.cmsg_type = SCM_RIGHTS;
-		memcpy(CMSG_DATA(&space.header), fds, FDS_BYTES);
+		memcpy(CMSG_DATA(&space.header), fds, count * sizeof(int));
 		header.msg_control = &space;
-		header.msg_controllen = sizeof(space);
+		header.msg_controllen = CMSG_SPACE(count * sizeof(int));
 	}
 	return TEMP_FAILURE_RETRY(sendmsg(socket, &header, MSG_NOSIGNAL)) < 0 ? -errno : 0;
+}
+
+int control_send(int socket, const struct control *message, const int *fds)
+{
+	return send_with(socket, message, fds, fds ? READY_FDS : 0);
+}
+
+int control_send_fd(int socket, const struct control *message, int fd)
+{
+	return send_with(socket, message, &fd, 1);
 }
 
 static void collect_fds(struct msghdr *header, int *fds)

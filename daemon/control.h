@@ -48,6 +48,7 @@ enum control_type {
 	CONTROL_DROP, /* memory.name: free that kept buffer before the next client */
 
 	/* From a worker. */
+	CONTROL_ACCOUNT, /* carries a sealed file with its struct account */
 	CONTROL_READY,	 /* carries the descriptors of enum ready_fd */
 	CONTROL_FAILED,	 /* error: why it is ending */
 	CONTROL_SLOW,	 /* it begins a step that may hold the lease for long */
@@ -64,6 +65,11 @@ enum control_type {
 
 	/* From "barswap-worker probe": one for each GPU, then DONE. */
 	CONTROL_GPU,
+};
+
+/* Written by a worker, and read by the daemon when someone asks for its status. */
+struct account {
+	_Atomic uint64_t vram; /* bytes in its buffers, kept ones included */
 };
 
 enum ready_fd {
@@ -95,6 +101,7 @@ struct control {
 
 /* "fds" is NULL, or has READY_FDS entries. */
 int control_send(int socket, const struct control *message, const int *fds);
+int control_send_fd(int socket, const struct control *message, int fd);
 
 /* Returns 1, 0 at the end of the stream, or a negative errno. Absent descriptors are -1. */
 int control_receive(int socket, struct control *message, int *fds);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <sys/mman.h>
 
+#include "daemon/worker/account.h"
 #include "daemon/worker/call.h"
 
 static int buffer_range(struct call *call, uint32_t index, uint64_t offset, cu_address *address)
@@ -48,6 +49,7 @@ int do_alloc(struct call *call)
 	if (result != CU_OK)
 		return call_check(call, result, "cannot allocate");
 
+	account_charge(size);
 	object->kind = OBJECT_BUFFER;
 	object->buffer.size = size;
 	call->value[0] = object->buffer.address;

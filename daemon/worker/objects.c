@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "daemon/worker/account.h"
 #include "daemon/worker/worker.h"
 
 void host_unmap(struct worker *worker, const struct object *object)
@@ -13,6 +14,12 @@ void host_unmap(struct worker *worker, const struct object *object)
 	control_send(CONTROL_FD,
 		     &(struct control){ .type = CONTROL_REFUND, .memory.size = object->host.size },
 		     NULL);
+}
+
+static cu_result free_vram(cu_address address, uint64_t size)
+{
+	account_refund(size);
+	return cuda.free(address);
 }
 
 static cu_result unload(struct worker *worker, struct object *module)
@@ -37,7 +44,7 @@ cu_result object_destroy(struct worker *worker, struct object *object)
 	switch (kind) {
 	case OBJECT_BUFFER:
 		if (!object->buffer.kept)
-			return cuda.free(object->buffer.address);
+			return free_vram(object->buffer.address, object->buffer.size);
 		object->buffer.kept->open = false;
 		return CU_OK;
 	case OBJECT_HOST:
@@ -114,7 +121,7 @@ void objects_clear(struct worker *worker)
 		if (!kept->zeroed)
 			continue;
 		turn_enter(worker, TURN_IDLE);
-		finish_step(worker, cuda.free(kept->address), false);
+		finish_step(worker, free_vram(kept->address, kept->size), false);
 		kept_forget(kept);
 	}
 }
