@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+# shellcheck shell=bash
+#
+# NVIDIA's assemblers. No one release knows both the K80 and Blackwell, so there are two.
+
+# shellcheck source=tests/rig/lib/cache.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../rig/lib/cache.sh"
+# shellcheck source=tests/rig/lib/apt.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../rig/lib/apt.sh"
+
+unpack_assembler() {
+	apt_refresh
+	apt_unpack root nvidia-cuda-toolkit
+	mv root/usr/bin/{ptxas,nvdisasm} .
+	rm -r root
+	./ptxas --version | grep -F 'release 11.8,'
+}
+
+# old_ptxas_tools VARIABLE: sets it to a directory with ptxas and nvdisasm 11.8.
+old_ptxas_tools() {
+	cached "$1" ptxas "ptxas and nvdisasm 11.8, from Debian's non-free nvidia-cuda-toolkit" unpack_assembler
+}
+
+is_new_ptxas() {
+	[[ $("$1" --version 2>/dev/null) =~ release\ ([0-9]+)\.([0-9]+) ]] &&
+		((BASH_REMATCH[1] * 100 + BASH_REMATCH[2] >= 1208))
+}
+
+install_new_assembler() {
+	micromamba create --yes --root-prefix "$PWD/root" --prefix "$PWD/env" --override-channels \
+		--channel conda-forge --no-deps 'cuda-nvcc-tools>=12.8,<14'
+	cp -L env/bin/{ptxas,fatbinary} .
+	rm -r root env
+	is_new_ptxas ./ptxas
+}
+
+# new_ptxas_tools VARIABLE: sets it to a directory with ptxas and fatbinary 12.8 or later.
+new_ptxas_tools() {
+	local directory
+
+	for directory in ${CUDA_HOME:+"$CUDA_HOME/bin"} "$(dirname "$(type -P ptxas)")" /usr/local/cuda/bin; do
+		if is_new_ptxas "$directory/ptxas" && [[ -x $directory/fatbinary ]]; then
+			printf -v "$1" %s "$directory"
+			return
+		fi
+	done
+	type -P micromamba >/dev/null ||
+		die "ptxas 12.8 or later is missing: install a CUDA toolkit and set CUDA_HOME," \
+			"or install micromamba, which then fetches conda-forge's cuda-nvcc-tools"
+	cached "$1" ptxas-new "ptxas 12.8 or later, from conda-forge's cuda-nvcc-tools" install_new_assembler
+}
