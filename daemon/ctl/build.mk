@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-$(B)/bin/barswapctl: private LIBS = $(call pkg_libs,libsystemd json-c)
+$(B)/bin/barswapctl: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS)
 $(B)/bin/barswapctl: $(call objects,$(wildcard daemon/ctl/*.c) daemon/nodes.c) $(COMMON)
 	$(link)
 
