@@ -22,10 +22,11 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include "barswap/compute.h"
 #include "common/clock.h"
 #include "common/error.h"
 
-#define RING_VERSION	 1
+#define RING_VERSION	 2
 #define RING_BYTES	 (256 * KIB)
 #define RING_SEGMENT	 (512 * KIB) /* the largest piece of a copy */
 #define RING_SEGMENTS	 8
@@ -52,7 +53,7 @@ enum ring_op {
 	RING_COPY,	    /* range, whose "other" is the source's handle */
 	RING_IMAGE,	    /* range, from staging into the image of the next LOAD */
 	RING_LOAD,	    /* * range.size */
-	RING_KERNEL,	    /* * range.other is the module; the payload is the name */
+	RING_KERNEL,	    /* * range.other is the module; the payload is the name; reply.kernel */
 	RING_LAUNCH,	    /* launch; the payload is the packed parameters */
 	RING_REPLAY,	    /* * an empty one */
 	RING_REPLAY_ADD,    /* as LAUNCH, into launch.replay */
@@ -76,7 +77,8 @@ struct ring_command {
 			uint32_t other, width;
 		} range;
 		struct {
-			uint32_t grid[3], block[3], shared, replay;
+			uint32_t grid[3], shared, replay;
+			uint16_t block[3], cluster[3]; /* cluster[0] is 0 for none */
 		} launch;
 	};
 };
@@ -90,7 +92,7 @@ enum ring_trouble {
 struct ring {
 	/* Set before the client comes. */
 	uint32_t version;
-	uint32_t arch;
+	bs_device_properties die;
 	uint32_t max_handles;
 	uint64_t max_image;
 	char name[128];
@@ -107,7 +109,8 @@ struct ring {
 	_Atomic uint32_t stalls; /* waits for the slot that ran out; "stall" says why */
 	struct {
 		uint64_t value[2];
-		struct error error; /* code 0 on success */
+		bs_kernel_properties kernel; /* as far as the driver knows them */
+		struct error error;	     /* code 0 on success */
 	} reply;
 	struct error deferred, fatal, stall;
 

@@ -36,7 +36,7 @@ int bs_device_open(bs_context *ctx, int die, bs_device **device)
 
 	d->die = die;
 	d->recording = HANDLE_NONE;
-	d->arch = d->queue.ring->arch;
+	d->properties = d->queue.ring->die;
 	d->timeout = DEFAULT_TIMEOUT;
 	memcpy(d->name, d->queue.ring->name, sizeof(d->name) - 1);
 	handles_init(&d->handles, d->queue.ring->max_handles);
@@ -67,7 +67,23 @@ const char *bs_device_name(const bs_device *device)
 
 int bs_device_arch(const bs_device *device)
 {
-	return device ? device->arch : fail(EINVAL, "the device is NULL");
+	return device ? (int)device->properties.arch : fail(EINVAL, "the device is NULL");
+}
+
+int copy_properties(void *to, size_t size, const void *from, size_t known)
+{
+	if (!to || !size)
+		return fail(EINVAL, "the properties need a place, and its size");
+	memset(to, 0, size);
+	memcpy(to, from, MIN(size, known));
+	return 0;
+}
+
+int bs_device_describe(const bs_device *device, bs_device_properties *properties, size_t size)
+{
+	if (!device)
+		return fail(EINVAL, "the device is NULL");
+	return copy_properties(properties, size, &device->properties, sizeof(*properties));
 }
 
 int bs_device_set_timeout(bs_device *device, int timeout_ms)

@@ -26,7 +26,7 @@ struct handle {
 	uint64_t address, size; /* of a buffer; the size of host memory too */
 	void *data;		/* of host memory */
 	struct replay *replay;
-	char *name; /* of a kernel */
+	struct kernel *kernel;
 };
 
 struct handles {

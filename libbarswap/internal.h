@@ -15,7 +15,8 @@ struct error *last_error(void);
 #define fail(code, ...) error_set(last_error(), code, __VA_ARGS__)
 
 struct bs_device {
-	int die, arch;
+	int die;
+	bs_device_properties properties;
 	char name[sizeof(((struct ring *)0)->name)];
 	_Atomic usec_t timeout;
 
@@ -24,6 +25,18 @@ struct bs_device {
 	struct queue queue;
 	struct handles handles;
 	uint32_t recording; /* the replay that launches go into, or HANDLE_NONE */
+};
+
+struct kernel {
+	bs_kernel_properties properties;
+	char name[];
+};
+
+/* A launch, less its arguments. A y or z that the caller left 0 is 1 here. */
+struct shape {
+	bs_dim grid, block;
+	bs_dim cluster; /* all 0 for none */
+	uint32_t shared_bytes;
 };
 
 /* Asks the daemon for a worker. Returns the die, and the two descriptors of a queue. */
@@ -35,6 +48,9 @@ int device_lock(bs_device *device);
 
 /* Returns "result", so that a call can end in: return device_unlock(device, work()). */
 int device_unlock(bs_device *device, int result);
+
+/* Fills a caller's struct, which may be from an earlier or a later release. */
+int copy_properties(void *to, size_t size, const void *from, size_t known);
 
 /* Runs a command that makes an object, under a new handle. On failure nothing is left. */
 int device_create(bs_device *device, enum handle_kind kind, struct ring_command *command,
@@ -67,6 +83,10 @@ int buffer_resolve(bs_device *device, bs_buffer buffer, uint64_t offset, uint64_
 
 /* Lays arguments out as a C struct would be. Returns its size, less the padding at its end. */
 int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned char *block);
+
+/* Checks a launch, and takes its cluster out if the driver need not be told of it. */
+int limits_check(const bs_device *device, const bs_kernel_properties *kernel, struct shape *shape,
+		 size_t argument_bytes);
 
 int replay_record(bs_device *device, struct ring_command *command, const void *block,
 		  bs_kernel kernel, const bs_arg *args, size_t n_args);

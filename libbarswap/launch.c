@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include "common/text.h"
 #include "libbarswap/internal.h"
 
 /* Finds the bytes that the kernel gets for one argument. */
@@ -59,39 +60,55 @@ int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned c
 	return used;
 }
 
-static int launch(bs_device *device, bs_kernel kernel, struct ring_command *command,
-		  const bs_arg *args, size_t n_args)
+static int launch(bs_device *device, bs_kernel kernel, struct shape *shape, const bs_arg *args,
+		  size_t n_args)
 {
 	unsigned char block[RING_MAX_PAYLOAD];
+	struct ring_command command;
 	struct handle *handle;
-	int r = handles_find(&device->handles, kernel.id, HANDLE_KERNEL, &handle);
+	int size, r = handles_find(&device->handles, kernel.id, HANDLE_KERNEL, &handle);
 
 	if (r < 0)
 		return r;
-	if (!command->launch.grid[0] || !command->launch.block[0])
-		r = fail(EINVAL, "the grid and the block need an x of at least 1");
-	else
-		r = launch_pack(device, args, n_args, block);
+	size = launch_pack(device, args, n_args, block);
+	r = size < 0 ? size : limits_check(device, &handle->kernel->properties, shape, size);
 	if (r < 0)
-		return fail(r, "launch of %s: %s", handle->name, last_error()->text);
+		return fail(r, "launch of %s: %s", ESCAPED(handle->kernel->name),
+			    last_error()->text);
 
-	command->handle = handle->index;
-	command->payload = r;
+	command = (struct ring_command){
+		.op = RING_LAUNCH,
+		.payload = size,
+		.handle = handle->index,
+		.launch.grid = { shape->grid.x, shape->grid.y, shape->grid.z },
+		.launch.block = { shape->block.x, shape->block.y, shape->block.z },
+		.launch.cluster = { shape->cluster.x, shape->cluster.y, shape->cluster.z },
+		.launch.shared = shape->shared_bytes,
+	};
 	if (device->recording != HANDLE_NONE)
-		return replay_record(device, command, block, kernel, args, n_args);
-	return queue_push(&device->queue, command, block);
+		return replay_record(device, &command, block, kernel, args, n_args);
+	return queue_push(&device->queue, &command, block);
+}
+
+static bs_dim complete(bs_dim dim)
+{
+	return (bs_dim){ dim.x, MAX(dim.y, 1), MAX(dim.z, 1) };
 }
 
 int bs_launch(bs_device *device, bs_kernel kernel, bs_dim grid, bs_dim block, uint32_t shared_bytes,
 	      const bs_arg *args, size_t n_args)
 {
-	struct ring_command command = {
-		.op = RING_LAUNCH,
-		.launch.grid = { grid.x, MAX(grid.y, 1), MAX(grid.z, 1) },
-		.launch.block = { block.x, MAX(block.y, 1), MAX(block.z, 1) },
-		.launch.shared = shared_bytes,
-	};
+	struct shape shape = { complete(grid), complete(block), { 0 }, shared_bytes };
 	int r = device_lock(device);
 
-	return r < 0 ? r : device_unlock(device, launch(device, kernel, &command, args, n_args));
+	return r < 0 ? r : device_unlock(device, launch(device, kernel, &shape, args, n_args));
+}
+
+int bs_launch_cluster(bs_device *device, bs_kernel kernel, bs_dim grid, bs_dim cluster,
+		      bs_dim block, uint32_t shared_bytes, const bs_arg *args, size_t n_args)
+{
+	struct shape shape = { complete(grid), complete(block), complete(cluster), shared_bytes };
+	int r = device_lock(device);
+
+	return r < 0 ? r : device_unlock(device, launch(device, kernel, &shape, args, n_args));
 }

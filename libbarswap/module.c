@@ -72,30 +72,32 @@ static int find_kernel(bs_device *device, bs_module module, const char *name, bs
 	struct ring_command command = { .op = RING_KERNEL, .payload = strlen(name) + 1 };
 	struct handles *handles = &device->handles;
 	struct handle *owner, *handle;
-	char *copy;
+	struct kernel *found;
 	int r = handles_find(handles, module.id, HANDLE_MODULE, &owner);
 
 	if (r < 0)
 		return r;
 	for (uint32_t i = owner->next; i != HANDLE_NONE; i = handles->table[i].next) {
-		if (strcmp(handles->table[i].name, name) == 0) {
+		if (strcmp(handles->table[i].kernel->name, name) == 0) {
 			kernel->id = handles_id(handles, &handles->table[i]);
 			return 0;
 		}
 	}
 
-	copy = strdup(name);
-	if (!copy)
+	found = malloc(sizeof(*found) + command.payload);
+	if (!found)
 		return fail(ENOMEM, "out of host memory");
 	command.range.other = owner->index;
 	r = device_create(device, HANDLE_KERNEL, &command, name, &handle);
 	if (r < 0) {
-		free(copy);
+		free(found);
 		return r;
 	}
 
 	owner = &handles->table[command.range.other]; /* the table may have moved */
-	handle->name = copy;
+	found->properties = device->queue.ring->reply.kernel;
+	memcpy(found->name, name, command.payload);
+	handle->kernel = found;
 	handle->next = owner->next;
 	owner->next = handle->index;
 	kernel->id = handles_id(handles, handle);
@@ -113,4 +115,19 @@ int bs_module_kernel(bs_device *device, bs_module module, const char *name, bs_k
 		return fail(EINVAL, "a kernel's name has 1 to %d characters", RING_MAX_PAYLOAD - 1);
 	r = device_lock(device);
 	return r < 0 ? r : device_unlock(device, find_kernel(device, module, name, kernel));
+}
+
+int bs_kernel_describe(bs_device *device, bs_kernel kernel, bs_kernel_properties *properties,
+		       size_t size)
+{
+	struct handle *handle;
+	int r = device_lock(device);
+
+	if (r < 0)
+		return r;
+	r = handles_find(&device->handles, kernel.id, HANDLE_KERNEL, &handle);
+	if (r == 0)
+		r = copy_properties(properties, size, &handle->kernel->properties,
+				    sizeof(*properties));
+	return device_unlock(device, r);
 }

@@ -47,8 +47,13 @@ int do_reopen(struct call *call);
 int do_image(struct call *call);
 int do_load(struct call *call);
 int do_kernel(struct call *call);
+
+/* launch.c */
 int do_launch(struct call *call);
 int call_refuse_launch(struct call *call, cu_result result, const struct object *kernel);
+
+/* 1 and the launch's cluster, or 0 if it has none. */
+int call_cluster(struct call *call, union cu_launch_value *value);
 
 /* replay.c */
 int do_replay(struct call *call);

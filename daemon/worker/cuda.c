@@ -8,14 +8,31 @@ struct cuda cuda;
 
 #define CUDA_SYMBOL(member, name, ...) { #name, offsetof(struct cuda, member) },
 
-static const struct {
+struct symbol {
 	const char *name;
 	size_t offset;
-} symbols[] = { CUDA_FUNCTIONS(CUDA_SYMBOL) };
+};
+
+static const struct symbol required[] = { CUDA_FUNCTIONS(CUDA_SYMBOL) };
+static const struct symbol for_clusters[] = { CUDA_CLUSTER_FUNCTIONS(CUDA_SYMBOL) };
+
+/* Returns the name of the first that is missing, or NULL. */
+static const char *resolve(void *library, const struct symbol *symbols, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		void *function = dlsym(library, symbols[i].name);
+
+		if (!function)
+			return symbols[i].name;
+		memcpy((char *)&cuda + symbols[i].offset, &function, sizeof(function));
+	}
+	return NULL;
+}
 
 int cuda_load(struct error *error)
 {
 	void *library = dlopen("libcuda.so.1", RTLD_NOW);
+	const char *missing;
 
 	if (!library)
 		return error_set(error, ENODEV,
@@ -23,14 +40,10 @@ int cuda_load(struct error *error)
 				 "Install NVIDIA's libcuda; a K80 needs series 470.",
 				 dlerror());
 
-	for (size_t i = 0; i < ARRAY_SIZE(symbols); i++) {
-		void *function = dlsym(library, symbols[i].name);
-
-		if (!function)
-			return error_set(error, ENODEV, "libcuda.so.1 is too old: it has no %s",
-					 symbols[i].name);
-		memcpy((char *)&cuda + symbols[i].offset, &function, sizeof(function));
-	}
+	missing = resolve(library, required, ARRAY_SIZE(required));
+	if (missing)
+		return error_set(error, ENODEV, "libcuda.so.1 is too old: it has no %s", missing);
+	cuda.has_clusters = !resolve(library, for_clusters, ARRAY_SIZE(for_clusters));
 	return 0;
 }
 

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The part of the CUDA driver API that the worker uses, all of which driver 470 exports.
- * It is declared here so that building needs no CUDA toolkit.
+ * The part of the CUDA driver API that the worker uses. Driver 470 has all but the optional
+ * calls. It is declared here so that building needs no CUDA toolkit.
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -27,6 +28,24 @@ struct cu_kernel_node {
 	void **parameters, **extra;
 };
 
+/* The value of any attribute of a launch or a node. Only one kind is used. */
+union cu_launch_value {
+	unsigned int cluster[3];
+	uint64_t room[8];
+};
+
+struct cu_launch_attribute {
+	int id;
+	union cu_launch_value value;
+};
+
+struct cu_launch {
+	unsigned int grid[3], block[3], shared;
+	cu_stream stream;
+	struct cu_launch_attribute *attributes;
+	unsigned int n_attributes;
+};
+
 enum {
 	CU_OK = 0,
 	CU_INVALID_VALUE = 1,
@@ -37,13 +56,39 @@ enum {
 	CU_OUT_OF_RESOURCES = 701,
 };
 
-#define CU_ATTRIBUTE_ARCH_MAJOR 75
-#define CU_ATTRIBUTE_ARCH_MINOR 76
-#define CU_CONTEXT_MAP_HOST	0x08
-#define CU_HOST_DEVICE_MAP	0x02
-#define CU_STREAM_NON_BLOCKING	0x01
-#define CU_JIT_ERROR_LOG	5
-#define CU_JIT_ERROR_LOG_SIZE	6
+enum cu_device_attribute {
+	CU_DEVICE_MAX_THREADS = 1,
+	CU_DEVICE_MAX_BLOCK_X,
+	CU_DEVICE_MAX_BLOCK_Y,
+	CU_DEVICE_MAX_BLOCK_Z,
+	CU_DEVICE_MAX_GRID_X,
+	CU_DEVICE_MAX_GRID_Y,
+	CU_DEVICE_MAX_GRID_Z,
+	CU_DEVICE_MAX_SHARED,
+	CU_DEVICE_MULTIPROCESSORS = 16,
+	CU_DEVICE_ARCH_MAJOR = 75,
+	CU_DEVICE_ARCH_MINOR,
+	CU_DEVICE_MAX_SHARED_OPT_IN = 97,
+	CU_DEVICE_CLUSTER_LAUNCH = 120, /* CUDA 11.8 */
+};
+
+enum cu_function_attribute {
+	CU_FUNCTION_MAX_THREADS = 0,
+	CU_FUNCTION_STATIC_SHARED,
+	CU_FUNCTION_MAX_DYNAMIC_SHARED = 8,
+	CU_FUNCTION_NEEDS_CLUSTER = 10, /* this and the rest: CUDA 11.8 */
+	CU_FUNCTION_CLUSTER_X,
+	CU_FUNCTION_CLUSTER_Y,
+	CU_FUNCTION_CLUSTER_Z,
+	CU_FUNCTION_LARGE_CLUSTERS,
+};
+
+#define CU_LAUNCH_CLUSTER      4
+#define CU_CONTEXT_MAP_HOST    0x08
+#define CU_HOST_DEVICE_MAP     0x02
+#define CU_STREAM_NON_BLOCKING 0x01
+#define CU_JIT_ERROR_LOG       5
+#define CU_JIT_ERROR_LOG_SIZE  6
 
 /* The "extra" of a launch whose arguments are one block. */
 #define CU_PACKED_ARGUMENTS(block, size)                                                           \
@@ -54,6 +99,7 @@ enum {
 /* X(the member of struct cuda, the exported name, the parameters) */
 #define CUDA_FUNCTIONS(X)                                                                          \
 	X(init, cuInit, unsigned int)                                                              \
+	X(driver_version, cuDriverGetVersion, int *)                                               \
 	X(error_name, cuGetErrorName, cu_result, const char **)                                    \
 	X(error_string, cuGetErrorString, cu_result, const char **)                                \
 	X(device_count, cuDeviceGetCount, int *)                                                   \
@@ -82,6 +128,8 @@ enum {
 	  void **)                                                                                 \
 	X(module_unload, cuModuleUnload, cu_module)                                                \
 	X(module_function, cuModuleGetFunction, cu_function *, cu_module, const char *)            \
+	X(function_attribute, cuFuncGetAttribute, int *, int, cu_function)                         \
+	X(function_set, cuFuncSetAttribute, cu_function, int, int)                                 \
 	X(launch, cuLaunchKernel, cu_function, unsigned int, unsigned int, unsigned int,           \
 	  unsigned int, unsigned int, unsigned int, unsigned int, cu_stream, void **, void **)     \
 	X(graph_create, cuGraphCreate, cu_graph *, unsigned int)                                   \
@@ -99,11 +147,20 @@ enum {
 	X(event_record, cuEventRecord, cu_event, cu_stream)                                        \
 	X(event_elapsed, cuEventElapsedTime, float *, cu_event, cu_event)
 
+/* Optional: a driver that lacks one of these has no clusters. */
+#define CUDA_CLUSTER_FUNCTIONS(X)                                                                  \
+	X(launch_with, cuLaunchKernelEx, const struct cu_launch *, cu_function, void **, void **)  \
+	X(max_cluster, cuOccupancyMaxPotentialClusterSize, int *, cu_function,                     \
+	  const struct cu_launch *)                                                                \
+	X(node_set, cuGraphKernelNodeSetAttribute, cu_node, int, const union cu_launch_value *)
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): "member" is a name, not an expression */
 #define CUDA_MEMBER(member, name, ...) cu_result (*member)(__VA_ARGS__);
 
 extern struct cuda {
 	CUDA_FUNCTIONS(CUDA_MEMBER)
+	CUDA_CLUSTER_FUNCTIONS(CUDA_MEMBER)
+	bool has_clusters;
 } cuda;
 
 /* Fills in "cuda". It makes no call into the driver. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+/* Loading modules, and finding their kernels. */
 #include "common/text.h"
 #include "daemon/worker/call.h"
 
@@ -79,6 +80,7 @@ int do_kernel(struct call *call)
 {
 	struct object *module = call_find(call, call->command->range.other, OBJECT_MODULE);
 	struct object *object = module ? call_prepare(call) : NULL;
+	bs_kernel_properties properties;
 	cu_result result;
 	int r = object ? call_check_name(call) : -EBADF;
 
@@ -89,6 +91,8 @@ int do_kernel(struct call *call)
 	if (result == CU_NOT_FOUND)
 		return error_set(&call->error, ENOENT, "the module has no kernel named '%s'",
 				 ESCAPED(call->payload));
+	if (result == CU_OK)
+		result = describe_kernel(&call->worker->die, object->kernel.handle, &properties);
 	if (result != CU_OK)
 		return call_check(call, result, "cannot find the kernel");
 
@@ -97,41 +101,6 @@ int do_kernel(struct call *call)
 		return call_out_of_memory(call);
 	object->kind = OBJECT_KERNEL;
 	LIST_INSERT_HEAD(&module->module.kernels, object, kernel.link);
-	return 0;
-}
-
-int call_refuse_launch(struct call *call, cu_result result, const struct object *kernel)
-{
-	const struct ring_command *command = call->command;
-	const uint32_t *grid = command->launch.grid, *block = command->launch.block;
-	char what[512];
-
-	snprintf(
-		what, sizeof(what),
-		"%s with grid %ux%ux%u, block %ux%ux%u, %u bytes of shared memory and %u of arguments",
-		kernel->kernel.name, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-		command->launch.shared, command->payload);
-	return call_check(call, result, what);
-}
-
-int do_launch(struct call *call)
-{
-	const struct ring_command *command = call->command;
-	const uint32_t *grid = command->launch.grid, *block = command->launch.block;
-	struct object *kernel = call_find(call, command->handle, OBJECT_KERNEL);
-	struct worker *worker = call->worker;
-	size_t size = command->payload;
-	void *extra[] = CU_PACKED_ARGUMENTS(call->payload, &size);
-	cu_result result;
-
-	if (!kernel)
-		return -EBADF;
-	watch_before_launch(worker);
-	result = cuda.launch(kernel->kernel.handle, grid[0], grid[1], grid[2], block[0], block[1],
-			     block[2], command->launch.shared, worker->stream, NULL,
-			     size ? extra : NULL);
-	if (result != CU_OK)
-		return call_refuse_launch(call, result, kernel);
-	watch_launched(worker, kernel->kernel.name);
+	call->worker->session.ring->reply.kernel = properties;
 	return 0;
 }

@@ -82,19 +82,6 @@ static int open_slot(struct worker *worker, struct error *error)
 	return 0;
 }
 
-static cu_result describe_device(struct worker *worker, int device)
-{
-	int major = 0, minor = 0;
-	cu_result result = cuda.device_name(worker->name, sizeof(worker->name) - 1, device);
-
-	if (result == CU_OK)
-		result = cuda.device_attribute(&major, CU_ATTRIBUTE_ARCH_MAJOR, device);
-	if (result == CU_OK)
-		result = cuda.device_attribute(&minor, CU_ATTRIBUTE_ARCH_MINOR, device);
-	worker->arch = 10 * major + minor;
-	return result;
-}
-
 static cu_result make_context(struct worker *worker, int device)
 {
 	cu_context context;

@@ -74,24 +74,31 @@ static int add(struct call *call, struct replay *replay)
 	struct object *kernel = call_find(call, command->handle, OBJECT_KERNEL);
 	size_t size = command->payload;
 	void *extra[] = CU_PACKED_ARGUMENTS(call->payload, &size);
+	union cu_launch_value cluster;
 	struct step *step;
 	cu_result result;
 	int r = kernel ? make_room(call, replay) : -EBADF;
 
+	if (r == 0)
+		r = call_cluster(call, &cluster);
 	if (r < 0)
 		return r;
 	step = &replay->steps[replay->count];
 	*step = (struct step){ .kernel = kernel, .argument_bytes = size };
 	step->parameters.function = kernel->kernel.handle;
 	step->parameters.shared = command->launch.shared;
-	memcpy(step->parameters.grid, command->launch.grid, sizeof(command->launch.grid));
-	memcpy(step->parameters.block, command->launch.block, sizeof(command->launch.block));
+	for (int axis = 0; axis < 3; axis++) {
+		step->parameters.grid[axis] = command->launch.grid[axis];
+		step->parameters.block[axis] = command->launch.block[axis];
+	}
 
 	step->parameters.extra = size ? extra : NULL;
 	result = cuda.graph_add_kernel(&step->node, replay->graph,
 				       replay->count ? &step[-1].node : NULL, replay->count ? 1 : 0,
 				       &step->parameters);
 	step->parameters.extra = NULL;
+	if (result == CU_OK && r)
+		result = cuda.node_set(step->node, CU_LAUNCH_CLUSTER, &cluster);
 	if (result != CU_OK)
 		return call_refuse_launch(call, result, kernel);
 

@@ -20,7 +20,7 @@ static int make_ring(struct worker *worker, struct error *error)
 		return error_set(error, errno, "cannot map shared memory: %m");
 
 	ring->version = RING_VERSION;
-	ring->arch = worker->arch;
+	ring->die = worker->die;
 	ring->max_handles = worker->setup.max_handles;
 	ring->max_image = worker->setup.max_image;
 	memcpy(ring->name, worker->name, sizeof(ring->name));

@@ -4,6 +4,7 @@
  *
  *   main.c      start-up, the loop over clients, and the one way to end
  *   sandbox.c   giving up privileges, and the other dies
+ *   describe.c  what the driver says of the die, and of a kernel
  *   session.c   one client's ring
  *   commands.c  running a command; call.h lists the files that it calls
  *   objects.c   the end of what a client has made
@@ -84,7 +85,7 @@ struct words {
 
 struct worker {
 	struct setup setup;
-	uint32_t arch;
+	bs_device_properties die;
 	char name[128];
 	cu_stream stream;
 
@@ -127,6 +128,13 @@ int worker_ask(struct worker *worker, const struct control *question, struct err
 
 int sandbox_enter(const struct setup *setup, struct error *error);
 _Noreturn void probe_main(void);
+
+/* Fills in the worker's "die" and "name". */
+cu_result describe_device(struct worker *worker, int device);
+
+/* First raises the kernel's limits to the most that the die allows. */
+cu_result describe_kernel(const bs_device_properties *die, cu_function function,
+			  bs_kernel_properties *kernel);
 
 /* Makes a fresh ring and offers it to the daemon. */
 int session_open(struct worker *worker, struct error *error);

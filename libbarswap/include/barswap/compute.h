@@ -13,8 +13,9 @@
  *   -EBADF      a freed or foreign handle    -EACCES     not in the barswap group
  *   -ERANGE     past the end of a buffer     -EDQUOT     over a per-user cap
  *   -ENOMEM     no VRAM left                 -ENOSPC     no room to wake the die
- *   -ENOEXEC    the driver refused a module  -EBUSY      another die stayed pinned
+ *   -ENOEXEC    the die cannot run a module  -EBUSY      another die stayed pinned
  *   -ENOENT     no such kernel               -ETIMEDOUT  the work is still going on
+ *   -ENOTSUP    the die or its driver has no clusters
  *   -EIO        a kernel faulted, or the die failed: close the device
  *   -EPIPE      the worker or barswapd has gone: close the device
  */
@@ -63,6 +64,11 @@ typedef struct bs_host {
 	size_t size;
 } bs_host;
 
+/* y and z may be left 0, which counts as 1. */
+typedef struct bs_dim {
+	uint32_t x, y, z;
+} bs_dim;
+
 /* Devices */
 
 /* The die that this process has acquired, else a pinned one, else the best at hand. */
@@ -79,6 +85,22 @@ BS_API const char *bs_device_name(const bs_device *device);
 
 /* The compute capability, as in sm_37: 37. */
 BS_API int bs_device_arch(const bs_device *device);
+
+/* Later releases add fields at the end. One that the library does not know reads as 0. */
+typedef struct bs_device_properties {
+	uint32_t arch;
+	uint32_t driver_version; /* the CUDA release that it serves: 11040 is 11.4, or driver 470 */
+	uint32_t multiprocessors;
+	uint32_t max_threads; /* in a block */
+	bs_dim max_block, max_grid;
+	uint32_t max_shared_bytes;   /* in a block, static and dynamic; over 48 KiB from sm_70 on */
+	uint32_t max_cluster_blocks; /* 0 without clusters. Some kernels may have more */
+	uint32_t max_argument_bytes;
+} bs_device_properties;
+
+/* Give sizeof(*properties) as the size. */
+BS_API int bs_device_describe(const bs_device *device, bs_device_properties *properties,
+			      size_t size);
 
 #define BS_FOREVER (-1)
 
@@ -157,10 +179,24 @@ BS_API int bs_module_unload(bs_device *device, bs_module module);
 BS_API int bs_module_kernel(bs_device *device, bs_module module, const char *name,
 			    bs_kernel *kernel);
 
-/* y and z may be left 0, which counts as 1. */
-typedef struct bs_dim {
-	uint32_t x, y, z;
-} bs_dim;
+/*
+ * What a launch is checked against. A required shape is all 0 if there is none. Fields are added
+ * as they are to bs_device_properties.
+ */
+typedef struct bs_kernel_properties {
+	uint32_t max_threads; /* in a block; its registers and launch bounds limit it */
+	uint32_t static_shared_bytes;
+	uint32_t max_dynamic_shared_bytes;
+	uint32_t max_cluster_blocks;
+	bs_dim required_block;	 /* .reqntid */
+	bs_dim required_cluster; /* .reqnctapercluster, or __cluster_dims__ */
+	uint32_t needs_cluster;	 /* 1 if it runs only in clusters */
+	int32_t argument_bytes;	 /* -1 if the module does not tell */
+} bs_kernel_properties;
+
+/* Give sizeof(*properties) as the size. */
+BS_API int bs_kernel_describe(bs_device *device, bs_kernel kernel, bs_kernel_properties *properties,
+			      size_t size);
 
 /* One kernel parameter. Make it with a bs_arg_*() function. */
 typedef struct bs_arg {
@@ -224,9 +260,22 @@ static inline bs_arg bs_arg_bytes(const void *bytes, uint32_t size, uint16_t ali
 	return arg;
 }
 
-/* Queued. The grid counts blocks, and the parameters may take 4096 bytes together. */
+/*
+ * Queued. The grid counts blocks. -EINVAL at once if the grid, the block, the dynamic shared
+ * memory or the size of the arguments does not suit the die or the kernel. Shared memory past
+ * 48 KiB needs no opting in.
+ */
 BS_API int bs_launch(bs_device *device, bs_kernel kernel, bs_dim grid, bs_dim block,
 		     uint32_t shared_bytes, const bs_arg *args, size_t n_args);
+
+/*
+ * The same, in clusters of blocks. The grid still counts blocks, and is a multiple of the
+ * cluster. Any die takes a cluster of one block. A kernel with a required_cluster gets it from
+ * bs_launch() too.
+ */
+BS_API int bs_launch_cluster(bs_device *device, bs_kernel kernel, bs_dim grid, bs_dim cluster,
+			     bs_dim block, uint32_t shared_bytes, const bs_arg *args,
+			     size_t n_args);
 
 /* Replays: a sequence of launches that is submitted as one */
 

@@ -10,6 +10,7 @@ struct function {
 	struct function *next;
 	uint32_t module, kernel;
 	struct sim_signature signature;
+	uint32_t max_dynamic_shared;
 };
 
 struct module {
@@ -117,7 +118,8 @@ CUresult cuModuleGetFunction(CUfunction *found, CUmodule module, const char *nam
 		if (!function)
 			return CUDA_ERROR_OUT_OF_MEMORY;
 		*function = (struct function){ module->functions, module->index, request.kernel,
-					       request.signature };
+					       request.signature,
+					       SIM_MAX_SHARED - request.signature.shared_bytes };
 		module->functions = function;
 	}
 	*found = function;
@@ -140,7 +142,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 		*value = (int)function->signature.shared_bytes;
 		return CUDA_SUCCESS;
 	case CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES:
-		*value = (int)(SIM_MAX_SHARED - function->signature.shared_bytes);
+		*value = (int)function->max_dynamic_shared;
 		return CUDA_SUCCESS;
 	case CU_FUNC_ATTRIBUTE_PTX_VERSION:
 	case CU_FUNC_ATTRIBUTE_BINARY_VERSION:
@@ -151,7 +153,21 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
 	}
 }
 
-static bool within_limits(const struct sim_launch *launch, const struct sim_signature *signature)
+/* Kepler has no shared memory to opt in to, so a ceiling can only stay or fall. */
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value)
+{
+	ENTER(context);
+
+	if (!handle_valid(context, HANDLE_FUNCTION, function))
+		return CUDA_ERROR_INVALID_HANDLE;
+	if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES || value < 0 ||
+	    (uint32_t)value > SIM_MAX_SHARED - function->signature.shared_bytes)
+		return CUDA_ERROR_INVALID_VALUE;
+	function->max_dynamic_shared = value;
+	return CUDA_SUCCESS;
+}
+
+static bool within_limits(const struct sim_launch *launch, const struct function *function)
 {
 	static const uint32_t max_grid[] = { MAX_GRID_X, MAX_GRID_YZ, MAX_GRID_YZ };
 	static const uint32_t max_block[] = { SIM_MAX_THREADS, SIM_MAX_THREADS, MAX_BLOCK_Z };
@@ -160,8 +176,9 @@ static bool within_limits(const struct sim_launch *launch, const struct sim_sign
 		if (!launch->grid[axis] || launch->grid[axis] > max_grid[axis] ||
 		    !launch->block[axis] || launch->block[axis] > max_block[axis])
 			return false;
-	return launch->block[0] * launch->block[1] * launch->block[2] <= signature->max_threads &&
-	       launch->shared_bytes <= SIM_MAX_SHARED - signature->shared_bytes;
+	return launch->block[0] * launch->block[1] * launch->block[2] <=
+		       function->signature.max_threads &&
+	       launch->shared_bytes <= function->max_dynamic_shared;
 }
 
 /* The block must have exactly the size of the parameters, with no padding after the last. */
@@ -208,8 +225,7 @@ CUresult launch_prepare(const struct context *context, const CUDA_KERNEL_NODE_PA
 
 	if (!handle_valid(context, HANDLE_FUNCTION, function))
 		return CUDA_ERROR_INVALID_HANDLE;
-	if ((launch->params && launch->extra) ||
-	    !within_limits(&command->launch, &function->signature))
+	if ((launch->params && launch->extra) || !within_limits(&command->launch, function))
 		return CUDA_ERROR_INVALID_VALUE;
 	command->arg_bytes = function->signature.arg_bytes;
 	command->launch.module = function->module;

@@ -113,31 +113,6 @@ static void bad_arguments_are_refused_at_once(void **state)
 		       "launch of add_u32: argument 0");
 }
 
-static void a_refused_launch_surfaces_once_and_is_named(void **state)
-{
-	struct fixture *f = *state;
-	bs_kernel kernel = find_kernel(f, "empty");
-	bs_buffer buffer;
-
-	assert_ok(bs_launch(f->device, kernel, one, (bs_dim){ .x = 4096 }, 0, NULL, 0));
-	assert_refused(bs_buffer_alloc(f->device, 4, &buffer), EINVAL,
-		       "empty with grid 1x1x1, block 4096x1x1");
-	assert_ok(bs_sync(f->device, BS_FOREVER));
-	assert_int_equal(read_word(f->device, new_buffer(f->device, 4), 0), 0);
-}
-
-static void an_error_that_surfaces_in_a_lookup_leaves_the_handles_sound(void **state)
-{
-	struct fixture *f = *state;
-	bs_kernel kernel = find_kernel(f, "empty");
-
-	assert_ok(bs_launch(f->device, kernel, one, (bs_dim){ .x = 4096 }, 0, NULL, 0));
-	assert_refused(bs_module_kernel(f->device, f->module, "saxpy", &kernel), EINVAL,
-		       "block 4096");
-	assert_int_equal(read_word(f->device, new_buffer(f->device, 4), 0), 0);
-	find_kernel(f, "saxpy");
-}
-
 static void a_fault_names_the_kernel_and_a_new_device_works(void **state)
 {
 	struct fixture *f = *state;
@@ -199,8 +174,6 @@ int run_kernel_tests(void)
 		DEVICE_TEST(a_missing_kernel_is_named_as_text),
 		DEVICE_TEST(unloading_ends_a_modules_kernels),
 		DEVICE_TEST(bad_arguments_are_refused_at_once),
-		DEVICE_TEST(a_refused_launch_surfaces_once_and_is_named),
-		DEVICE_TEST(an_error_that_surfaces_in_a_lookup_leaves_the_handles_sound),
 		DEVICE_TEST(a_fault_names_the_kernel_and_a_new_device_works),
 		DEVICE_TEST(an_endless_kernel_times_out),
 		DEVICE_TEST(events_measure_the_time_between_them),

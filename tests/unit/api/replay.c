@@ -80,19 +80,21 @@ static void only_launches_can_be_recorded(void **state)
 	assert_int_equal(read_word(f->device, buffer, 0), 0);
 }
 
-static void a_bad_launch_fails_the_recording_by_name(void **state)
+static void a_bad_launch_is_refused_at_once_and_the_recording_goes_on(void **state)
 {
 	struct fixture *f = *state;
-	bs_kernel kernel = find_kernel(f, "empty");
+	bs_kernel empty = find_kernel(f, "empty"), add = find_kernel(f, "add_u32");
+	bs_buffer buffer = new_buffer(f->device, 4);
 	bs_replay replay;
 
 	assert_ok(bs_replay_begin(f->device));
-	assert_ok(bs_launch(f->device, kernel, (bs_dim){ .x = 1 }, (bs_dim){ .x = 4096 }, 0, NULL,
-			    0));
-	assert_refused(bs_replay_end(f->device, &replay), EINVAL,
-		       "empty with grid 1x1x1, block 4096");
-	assert_int_equal(replay.id, 0);
-	assert_ok(bs_sync(f->device, BS_FOREVER));
+	assert_refused(
+		bs_launch(f->device, empty, (bs_dim){ .x = 1 }, (bs_dim){ .x = 4096 }, 0, NULL, 0),
+		EINVAL, "launch of empty: the block is 4096x1x1");
+	assert_ok(launch_add(f->device, add, buffer, 5));
+	assert_ok(bs_replay_end(f->device, &replay));
+	assert_ok(bs_replay_run(f->device, replay));
+	assert_int_equal(read_word(f->device, buffer, 0), 5);
 }
 
 int run_replay_tests(void)
@@ -102,7 +104,7 @@ int run_replay_tests(void)
 		DEVICE_TEST(an_update_changes_later_runs_only),
 		DEVICE_TEST(a_replay_with_a_freed_handle_is_refused_until_it_is_mended),
 		DEVICE_TEST(only_launches_can_be_recorded),
-		DEVICE_TEST(a_bad_launch_fails_the_recording_by_name),
+		DEVICE_TEST(a_bad_launch_is_refused_at_once_and_the_recording_goes_on),
 	};
 
 	return cmocka_run_group_tests(replays, NULL, NULL);

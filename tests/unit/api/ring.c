@@ -38,6 +38,68 @@ static void the_worker_checks_ranges_and_handles_itself(void **state)
 	assert_int_equal(read_word(f->device, buffer, 0), 0);
 }
 
+/* The block is more than any driver takes. */
+static struct ring_command oversized_launch(const struct fixture *f, enum ring_op op)
+{
+	return (struct ring_command){
+		.op = op,
+		.handle = find_kernel(f, "empty").id % RING_MAX_HANDLES,
+		.launch = { .grid = { 1, 1, 1 }, .block = { 4096, 1, 1 } },
+	};
+}
+
+static void a_launch_that_the_driver_refuses_surfaces_once_and_is_named(void **state)
+{
+	struct fixture *f = *state;
+	bs_buffer buffer;
+
+	send_raw(f->device, oversized_launch(f, RING_LAUNCH));
+	assert_refused(bs_buffer_alloc(f->device, 4, &buffer), EINVAL,
+		       "empty with grid 1x1x1, block 4096x1x1");
+	assert_ok(bs_sync(f->device, BS_FOREVER));
+	assert_int_equal(read_word(f->device, new_buffer(f->device, 4), 0), 0);
+}
+
+static void an_error_that_surfaces_in_a_lookup_leaves_the_handles_sound(void **state)
+{
+	struct fixture *f = *state;
+	bs_kernel kernel;
+
+	send_raw(f->device, oversized_launch(f, RING_LAUNCH));
+	assert_refused(bs_module_kernel(f->device, f->module, "saxpy", &kernel), EINVAL,
+		       "block 4096");
+	assert_int_equal(read_word(f->device, new_buffer(f->device, 4), 0), 0);
+	find_kernel(f, "saxpy");
+}
+
+static void a_launch_that_the_driver_refuses_fails_its_recording(void **state)
+{
+	struct fixture *f = *state;
+	struct ring_command command = oversized_launch(f, RING_REPLAY_ADD);
+	bs_replay replay;
+
+	assert_ok(bs_replay_begin(f->device));
+	command.launch.replay = f->device->recording;
+	send_raw(f->device, command);
+	assert_refused(bs_replay_end(f->device, &replay), EINVAL,
+		       "empty with grid 1x1x1, block 4096");
+	assert_int_equal(replay.id, 0);
+	assert_ok(bs_sync(f->device, BS_FOREVER));
+}
+
+static void the_worker_refuses_a_bad_cluster_itself(void **state)
+{
+	struct fixture *f = *state;
+	struct ring_command command = oversized_launch(f, RING_LAUNCH);
+
+	command.launch.cluster[0] = command.launch.cluster[1] = command.launch.cluster[2] = 1;
+	send_raw(f->device, command);
+	if (f->device->properties.max_cluster_blocks)
+		assert_refused(bs_sync(f->device, BS_FOREVER), EINVAL, "cluster 1x1x1, block 4096");
+	else
+		assert_refused(bs_sync(f->device, BS_FOREVER), ENOTSUP, "the die has no clusters");
+}
+
 static void a_corrupt_ring_ends_only_its_own_device(void **state)
 {
 	struct fixture *f = *state;
@@ -70,6 +132,10 @@ int run_ring_tests(void)
 {
 	const struct CMUnitTest ring[] = {
 		DEVICE_TEST(the_worker_checks_ranges_and_handles_itself),
+		DEVICE_TEST(a_launch_that_the_driver_refuses_surfaces_once_and_is_named),
+		DEVICE_TEST(an_error_that_surfaces_in_a_lookup_leaves_the_handles_sound),
+		DEVICE_TEST(a_launch_that_the_driver_refuses_fails_its_recording),
+		DEVICE_TEST(the_worker_refuses_a_bad_cluster_itself),
 		DEVICE_TEST(a_corrupt_ring_ends_only_its_own_device),
 		DEVICE_TEST(the_next_client_gets_clean_staging),
 	};
