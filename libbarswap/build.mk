@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 
 $(B)/lib/libbarswap.so.0: private LIBS = -shared -Wl,-soname,libbarswap.so.0 \
-	-Wl,--version-script,libbarswap/libbarswap.map $(call pkg_libs,libsystemd)
+	-Wl,--version-script,libbarswap/libbarswap.map $(call pkg_libs,libsystemd) $(IMAGE_LIBS)
 $(B)/lib/libbarswap.so.0: $(call objects,$(wildcard libbarswap/*.c)) $(COMMON) libbarswap/libbarswap.map
 	$(link)
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 
 #include "common/lease.h"
+#include "daemon/worker/account.h"
 #include "daemon/worker/worker.h"
 
 void worker_tell(enum control_type type)
@@ -134,6 +135,8 @@ static int start(struct worker *worker, struct error *error)
 	/* The default of 50 us would be most of a short nap. */
 	prctl(PR_SET_TIMERSLACK, 1000);
 
+	if (r == 0)
+		r = account_open(error);
 	if (r == 0)
 		r = cuda_load(error);
 	if (r == 0)

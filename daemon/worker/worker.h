@@ -8,6 +8,7 @@
  *   session.c   one client's ring
  *   commands.c  running a command; call.h lists the files that it calls
  *   objects.c   the end of what a client has made
+ *   account.c   the VRAM in use, for the daemon's status
  *   turn.c      holding the lease, and waiting without it
  *   watch.c     telling a long kernel from a fault, and from a die that is silent
  *   probe.c     listing the driver's GPUs, where there is no bar_swap.ko
