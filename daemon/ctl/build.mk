@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 
-$(B)/bin/barswapctl: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS)
-$(B)/bin/barswapctl: $(call objects,$(wildcard daemon/ctl/*.c) daemon/nodes.c) $(COMMON)
+$(B)/bin/barswapctl: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS) \
+	-Wl,-rpath,'$$ORIGIN/../lib'
+$(B)/bin/barswapctl: $(call objects,$(wildcard daemon/ctl/*.c) daemon/nodes.c) $(COMMON) \
+		$(B)/lib/libbarswap.so
 	$(link)
 
 .PHONY: install-ctl
