@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * Reads a GPU module (PTX, a cubin or a fatbin) from memory, and says whether a die can run
- * it. It needs no driver and keeps no state. Time and memory are linear in the module's size.
+ * it. It needs no driver and keeps no state. Time and memory are linear in the unpacked size.
  * What the readers cannot be sure of is no reason to refuse: it is left to the driver.
  *
  * A program that calls image_read() links with $(IMAGE_LIBS).
@@ -97,6 +97,12 @@ const struct image_kernel *image_find_kernel(const struct image *image, const ch
 
 /* The length of a byte-order mark in front of PTX, or 0. The driver must not be given it. */
 size_t image_bom_length(const void *bytes, size_t size);
+
+/*
+ * NVIDIA's compiler refuses any byte outside ASCII. In PTX that image_read() accepts, those
+ * are a byte-order mark or in comments and strings. This turns them into spaces.
+ */
+void image_clean_ptx(char *text, size_t size);
 
 /* "PTX", "cubin" or "fatbin". */
 const char *image_kind_name(enum image_kind kind);
