@@ -5,7 +5,13 @@
 PARITY_KERNELS := $(addprefix parity/kernels/,q3k_matvec.cu rope.cu qk_rms_norm.cu moe_router.cu \
 	moe_shared_gate.cu ssm_recurrence.cu ssm_conv.cu ssm_gated_norm.cu matvec_f32.cu swiglu.cu \
 	weighted_sum.cu q3k_matvec_packed.cu q3k_repack.cu qk_rms_norm_256.cu ssm_conv_4.cu \
-	ssm_gated_norm_128.cu)
+	ssm_gated_norm_128.cu padded_copy.cu cluster_copy_global.cu ternary_linear.cu \
+	ternary_grad_input.cu ternary_grad_weight.cu ternary_update.cu)
+
+# These need a later GPU than the K80, so the stand-in driver has no build of them.
+SM53_KERNELS := parity/kernels/ternary_linear_f16.cu
+SM90_KERNELS := parity/kernels/cluster_copy.cu
+FC_KERNELS   := $(PARITY_KERNELS) $(SM53_KERNELS) $(SM90_KERNELS)
 
 # The path that does not exist keeps an installed toolkit from changing the output.
 PTX_FLAGS := -x cuda -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_37 --cuda-path=/nonexistent \
@@ -14,6 +20,13 @@ PTX_FLAGS := -x cuda -std=c++17 --cuda-device-only --cuda-gpu-arch=sm_37 --cuda-
 $(B)/ptx/%.ptx: %.cu $(wildcard parity/kernels/*.h)
 	$(call step,PTX)
 	$(Q)$(CLANG) $(PTX_FLAGS) $(WARNINGS) -S -o $@ $<
+	$(if $(RETARGET),$(Q)sed -i '$(RETARGET)' $@)
+
+# clang 14 knows no GPU after sm_86. All that these kernels need of a later one is in their
+# inline PTX, so only the head of the file has to change.
+$(SM53_KERNELS:%.cu=$(B)/ptx/%.ptx): private RETARGET = s/^\.target .*/.target sm_53/
+$(SM90_KERNELS:%.cu=$(B)/ptx/%.ptx): private RETARGET = s/^\.target .*/.target sm_90/; \
+	s/^\.version .*/.version 8.0/
 
 # $(call ptx_objects,DIR/NAME.cu ...): objects that define "const char NAME_ptx[]", a C string.
 ptx_objects = $(patsubst %.cu,$(B)/obj/%.ptx.o,$(1))
@@ -54,7 +67,7 @@ PARITY_LIBS      = -lm -Wl,-rpath,'$$ORIGIN/../lib'
 
 $(B)/lib/libbarswap-fc.so.0: private LIBS = -shared -Wl,-soname,libbarswap-fc.so.0 \
 	-Wl,--version-script,parity/fc/libbarswap-fc.map -lm -Wl,-rpath,'$$ORIGIN'
-$(B)/lib/libbarswap-fc.so.0: $(FC_OBJECTS) $(call ptx_objects,$(PARITY_KERNELS)) \
+$(B)/lib/libbarswap-fc.so.0: $(FC_OBJECTS) $(call ptx_objects,$(FC_KERNELS)) \
 		$(B)/lib/libbarswap.so parity/fc/libbarswap-fc.map
 	$(link)
 

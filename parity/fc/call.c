@@ -20,8 +20,7 @@ __attribute__((format(printf, 3, 0))) static void vrefuse(struct call *call, int
 	call->status = fc_fail(status, "%s: %s", call->name, cause);
 }
 
-__attribute__((format(printf, 3, 4))) static void refuse(struct call *call, int status,
-							 const char *format, ...)
+void call_refuse(struct call *call, int status, const char *format, ...)
 {
 	va_list args;
 
@@ -36,6 +35,8 @@ void call_begin(struct call *call, const char *name, fc_die *die)
 	call->die = die;
 	call->status = 0;
 	call->copies = 1;
+	call->cluster = call->shared_bytes = 0;
+	call->scratch = (bs_buffer){ 0 };
 	call->n_args = call->n_operands = 0;
 	call_require(call, die, "no die is open");
 }
@@ -93,14 +94,15 @@ void call_buffer(struct call *call, const char *name, bs_buffer buffer, uint64_t
 
 	status = bs_buffer_address(fc_die_device(call->die), buffer, &operand.start);
 	if (status < 0) {
-		refuse(call, status, "%s: %s", name, bs_last_error());
+		call_refuse(call, status, "%s: %s", name, bs_last_error());
 		return;
 	}
 	if (__builtin_mul_overflow(count, element_size, &bytes))
 		bytes = UINT64_MAX;
 	if (bytes > buffer.size)
-		refuse(call, -ERANGE, "%s holds %" PRIu64 " bytes, and the shape needs %" PRIu64,
-		       name, buffer.size, bytes);
+		call_refuse(call, -ERANGE,
+			    "%s holds %" PRIu64 " bytes, and the shape needs %" PRIu64, name,
+			    buffer.size, bytes);
 	call_require(call, !(operand.start & (alignment - 1)),
 		     "%s must start on a multiple of %u bytes", name, alignment);
 
@@ -124,10 +126,39 @@ int call_launch(struct call *call, enum fc_kernel which, uint64_t threads, uint3
 		return call->status;
 
 	status = fc_die_kernel(call->die, which, &kernel);
-	if (status == 0)
+	if (status == 0 && call->cluster)
+		status = bs_launch_cluster(fc_die_device(call->die), kernel, grid,
+					   (bs_dim){ .x = call->cluster }, (bs_dim){ .x = block },
+					   call->shared_bytes, call->args, call->n_args);
+	else if (status == 0)
 		status = bs_launch(fc_die_device(call->die), kernel, grid, (bs_dim){ .x = block },
-				   0, call->args, call->n_args);
+				   call->shared_bytes, call->args, call->n_args);
 	if (status < 0)
-		refuse(call, status, "%s", bs_last_error());
+		call_refuse(call, status, "%s", bs_last_error());
 	return status;
+}
+
+static void check_library(struct call *call, int status)
+{
+	if (status < 0)
+		call_refuse(call, status, "%s", bs_last_error());
+}
+
+void call_scratch(struct call *call, uint64_t bytes)
+{
+	if (!call->status)
+		check_library(call,
+			      bs_buffer_alloc(fc_die_device(call->die), bytes, &call->scratch));
+	call_value(call, bs_arg_buffer(call->scratch));
+}
+
+int call_finish(struct call *call, void *result, size_t bytes)
+{
+	bs_device *device = fc_die_device(call->die);
+
+	if (!call->status)
+		check_library(call, bs_download(device, result, call->scratch, 0, bytes));
+	if (call->scratch.id)
+		check_library(call, bs_buffer_free(device, call->scratch));
+	return call->status;
 }

@@ -31,13 +31,19 @@ struct call {
 	const char *name;
 	fc_die *die;
 	int status;
-	uint32_t copies; /* of the grid, along y; at first 1 */
+	uint32_t copies;  /* of the grid, along y; at first 1 */
+	uint32_t cluster; /* blocks of one, along x; at first 0, for none */
+	uint32_t shared_bytes;
+	bs_buffer scratch;
 	size_t n_args, n_operands;
 	bs_arg args[CALL_MAX_ARGS];
 	struct operand operands[CALL_MAX_ARGS];
 };
 
 void call_begin(struct call *call, const char *name, fc_die *die);
+
+__attribute__((format(printf, 3, 4))) void call_refuse(struct call *call, int status,
+						       const char *format, ...);
 
 /* Fails with -EINVAL and the message, unless the condition holds. */
 __attribute__((format(printf, 3, 4))) void call_require(struct call *call, bool condition,
@@ -81,5 +87,11 @@ static inline int log2_up(int count)
 
 /* Queues at least "threads" threads, in blocks of "block". */
 int call_launch(struct call *call, enum fc_kernel which, uint64_t threads, uint32_t block);
+
+/* Waits, and adds a buffer of zeros as the next parameter. The call must then be finished. */
+void call_scratch(struct call *call, uint64_t bytes);
+
+/* Waits for the launches, reads the start of the scratch buffer, and frees it. */
+int call_finish(struct call *call, void *result, size_t bytes);
 
 #endif

@@ -46,10 +46,10 @@ static void give_up(struct job *job)
 	finish(job);
 }
 
-static void *open_die(void *context)
+static void *open_job(void *context)
 {
 	struct job *job = context;
-	int status = fc_die_open(job->ctx, job->number, &job->die);
+	int status = open_die(job->ctx, job->number, job->selection, &job->die);
 
 	if (status == 0) {
 		job->state = OPEN;
@@ -131,7 +131,7 @@ int run_all_dies(bs_context *ctx, const struct selection *selection)
 	for (;;) {
 		int open, waiting;
 
-		in_parallel(jobs, n_dies, WAITING, open_die);
+		in_parallel(jobs, n_dies, WAITING, open_job);
 		open = count_jobs(jobs, n_dies, OPEN);
 		waiting = count_jobs(jobs, n_dies, WAITING);
 		if (!open)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* barswap-parity: runs the kernels on a die and compares them with the golden files. */
+/* barswap-parity: runs the kernels on a die and compares them with results from the CPU. */
 #include <ctype.h>
 #include <err.h>
 #include <errno.h>
@@ -17,8 +17,9 @@
 #define DATADIR "/usr/local/share"
 #endif
 
-#define EXIT_USAGE 2 /* also for bad golden files: nothing was run */
-#define ALL_DIES   (BS_ANY_DIE - 1)
+#define EXIT_USAGE  2 /* also for bad golden files: nothing was run */
+#define ALL_DIES    (BS_ANY_DIE - 1)
+#define OLDEST_ARCH 37
 
 struct options {
 	int die; /* a number, BS_ANY_DIE or ALL_DIES */
@@ -30,7 +31,8 @@ static void print_stages(FILE *to)
 {
 	fputs("Stages: init", to);
 	for (int i = 0; i < STAGES; i++)
-		fprintf(to, " %s", stages[i].name);
+		fprintf(to, "%s %s", i == DEFAULT_STAGES ? "\nBy name, or with --all-stages:" : "",
+			stages[i].name);
 	fputc('\n', to);
 }
 
@@ -41,6 +43,8 @@ static void print_help(void)
 	     "\n"
 	     "  DIE            pin this die and check it; with none, use any die\n"
 	     "  all            check every die at once, without pinning\n"
+	     "  --all-stages   add the stages that are not part of the model\n"
+	     "  --arch sm_NN   take the paths of that older GPU; a K80 is sm_37\n"
 	     "  --golden DIR   read the golden files from DIR\n"
 	     "  --require-gpu  fail, rather than skip, if there is no GPU\n"
 	     "  --help, --version\n");
@@ -63,6 +67,17 @@ static bool parse_die(const char *text, int *die)
 		errx(EXIT_USAGE, "die %s does not exist", text);
 	*die = (int)number;
 	return true;
+}
+
+static int parse_arch(const char *text)
+{
+	size_t digits = strncmp(text, "sm_", 3) == 0 ? strspn(text + 3, "0123456789") : 0;
+	int arch = digits && digits <= 3 && !text[3 + digits] ? (int)strtol(text + 3, NULL, 10) : 0;
+
+	if (arch < OLDEST_ARCH)
+		errx(EXIT_USAGE, "--arch takes sm_%d or later, as sm_NN, not '%s'", OLDEST_ARCH,
+		     text);
+	return arch;
 }
 
 static bool parse_stage(const char *text, struct selection *selection)
@@ -101,6 +116,8 @@ static void parse_operands(int count, char **words, struct options *options,
 static void parse(int argc, char **argv, struct options *options, struct selection *selection)
 {
 	static const struct option known[] = {
+		{ "all-stages", no_argument, NULL, 's' },
+		{ "arch", required_argument, NULL, 'a' },
 		{ "golden", required_argument, NULL, 'g' },
 		{ "require-gpu", no_argument, NULL, 'r' },
 		{ "help", no_argument, NULL, 'h' },
@@ -111,6 +128,12 @@ static void parse(int argc, char **argv, struct options *options, struct selecti
 
 	while ((option = getopt_long(argc, argv, ":h", known, NULL)) != -1) {
 		switch (option) {
+		case 's':
+			selection->end = stages + STAGES;
+			break;
+		case 'a':
+			selection->arch = parse_arch(optarg);
+			break;
 		case 'g':
 			options->golden = optarg;
 			break;
@@ -124,7 +147,8 @@ static void parse(int argc, char **argv, struct options *options, struct selecti
 			puts("barswap-parity " BARSWAP_VERSION);
 			exit(EXIT_SUCCESS);
 		case ':':
-			errx(EXIT_USAGE, "%s needs a directory", argv[optind - 1]);
+			errx(EXIT_USAGE, "%s needs %s", argv[optind - 1],
+			     optopt == 'a' ? "an architecture" : "a directory");
 		default:
 			if (isdigit(optopt))
 				errx(EXIT_USAGE, "a die number cannot be negative");
@@ -213,7 +237,7 @@ static int check_one(bs_context *ctx, const struct options *options,
 		if (!pin)
 			return cannot_start(options, false, bs_last_error());
 	}
-	status = fc_die_open(ctx, options->die, &die);
+	status = open_die(ctx, options->die, selection, &die);
 	if (status < 0)
 		status = cannot_start(options, status == -ENODEV && bs_num_dies(ctx) == 0,
 				      fc_last_error());
@@ -245,7 +269,7 @@ static int check(const struct options *options, const struct selection *selectio
 
 int main(int argc, char **argv)
 {
-	struct selection selection = { .first = stages, .end = stages + STAGES };
+	struct selection selection = { .first = stages, .end = stages + DEFAULT_STAGES };
 	struct options options = { .die = BS_ANY_DIE };
 	char path[PATH_MAX];
 	int status = EXIT_USAGE;

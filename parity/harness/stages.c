@@ -1,86 +1,28 @@
 // SPDX-License-Identifier: MIT
-#include "stages.h"
-
-#include <assert.h>
-#include <stdio.h>
-#include <stdlib.h>
-
+/* The list of stages, and those that compare with golden files. */
 #include "parity/reference/reference.h"
+#include "run.h"
 
-#define MAX_BUFFERS 8
+#define NO_FILES GOLDEN_FILES, 0
 
-/* One stage on one die. After an error, its remaining checks fail with that cause. */
-struct run {
-	fc_die *die;
-	bs_device *device;
-	const struct golden *golden;
-	check_report *report;
-	void *context;
-	bs_buffer buffers[MAX_BUFFERS];
-	size_t n_buffers;
-	char error[1024];
-};
-
-static void set_error(struct run *run, const char *cause)
-{
-	if (!run->error[0])
-		snprintf(run->error, sizeof(run->error), "%s", cause);
-}
-
-static void library_call(struct run *run, int status)
-{
-	if (status < 0)
-		set_error(run, bs_last_error());
-}
-
-static void kernel_call(struct run *run, int status)
-{
-	if (status < 0)
-		set_error(run, fc_last_error());
-}
-
-/* A buffer the size of a golden file, which lasts to the end of the stage. */
 static bs_buffer room_for(struct run *run, enum golden_id id)
 {
-	bs_buffer *buffer;
-
-	assert(run->n_buffers < MAX_BUFFERS);
-	buffer = &run->buffers[run->n_buffers++];
-	if (!run->error[0])
-		library_call(run, bs_buffer_alloc(run->device, golden_bytes(id), buffer));
-	return *buffer;
+	return run_buffer(run, golden_bytes(id));
 }
 
 static bs_buffer upload(struct run *run, enum golden_id id)
 {
-	bs_buffer buffer = room_for(run, id);
-
-	if (!run->error[0])
-		library_call(run, bs_upload(run->device, buffer, 0, run->golden->data[id],
-					    golden_bytes(id)));
-	return buffer;
+	return run_upload(run, run->golden->data[id], golden_bytes(id));
 }
 
 /* Compares a buffer with values of the same type and number as those of file "like". */
 static void check_values(struct run *run, const char *name, bs_buffer buffer, const void *expected,
 			 enum golden_id like)
 {
-	struct check check = { .name = name, .exact = golden_files[like].type == GOLDEN_I32 };
-	void *actual = malloc(golden_bytes(like));
-
-	if (!actual)
-		set_error(run, "out of memory");
-	if (!run->error[0])
-		library_call(run, bs_download(run->device, actual, buffer, 0, golden_bytes(like)));
-
-	if (run->error[0])
-		check.error = run->error;
-	else if (check.exact)
-		check.comparison = compare_indices(actual, expected, golden_files[like].count);
+	if (golden_files[like].type == GOLDEN_I32)
+		check_bits(run, name, buffer, expected, golden_files[like].count, sizeof(int32_t));
 	else
-		check.comparison = compare_floats(actual, expected, golden_files[like].count);
-	run->report(&check, run->context);
-	free(actual);
+		check_floats(run, name, buffer, expected, golden_files[like].count);
 }
 
 static void check_file(struct run *run, const char *name, bs_buffer buffer, enum golden_id id)
@@ -197,20 +139,8 @@ const struct stage stages[STAGES] = {
 	  run_recurrence },
 	{ "ssm_conv", "causal convolution", SSM_CONV_QKV, SSM_CONV_STATE_OUT, run_conv },
 	{ "ssm_gated", "gated RMS norm", SSM_GATED_Y, SSM_GATED_OUT, run_gated_norm },
+	{ "padded_copy", "shifted copy through shared memory", NO_FILES, run_padded_copy },
+	{ "cluster_copy", "from one block's shared memory to another's", NO_FILES,
+	  run_cluster_copy },
+	{ "ternary_linear", "linear layer with 2-bit weights", NO_FILES, run_ternary_linear },
 };
-
-void stage_run(const struct stage *stage, fc_die *die, const struct golden *golden,
-	       check_report *report, void *context)
-{
-	struct run run = {
-		.die = die,
-		.device = fc_die_device(die),
-		.golden = golden,
-		.report = report,
-		.context = context,
-	};
-
-	stage->body(&run);
-	for (size_t i = 0; i < run.n_buffers; i++)
-		bs_buffer_free(run.device, run.buffers[i]);
-}

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * All that a kernel may ask of the GPU, for clang with no CUDA toolkit. Inline PTX and
- * builtins stay in this file, and everything in it exists on sm_37.
+ * builtins stay in this file, and everything in it exists on sm_37. What needs a later GPU is
+ * in device_sm53.h and device_sm90.h.
  *
  * Include it as <device.h>: a build for another processor then only has to put its own
  * version first on the include path.
@@ -87,6 +88,21 @@ DEVICE float half_to_float(u16 bits)
 
 	asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
 	return value;
+}
+
+/* To the nearest, ties to even. */
+DEVICE u16 float_to_half(float value)
+{
+	u16 bits;
+
+	asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+	return bits;
+}
+
+/* a b + c, rounded once. */
+DEVICE float fused_multiply_add(float a, float b, float c)
+{
+	return __builtin_fmaf(a, b, c);
 }
 
 /* sum + n 2^-149 x, for n below 2^24. That is what the bits of n mean as a float. */

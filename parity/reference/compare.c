@@ -2,6 +2,7 @@
 #include "compare.h"
 
 #include <math.h>
+#include <string.h>
 
 #define RELATIVE_TOLERANCE 1e-3
 #define ABSOLUTE_TOLERANCE 1e-5
@@ -35,12 +36,20 @@ struct comparison compare_floats(const float *actual, const float *expected, siz
 	return result;
 }
 
-struct comparison compare_indices(const int32_t *actual, const int32_t *expected, size_t count)
+struct comparison compare_bits(const void *actual, const void *expected, size_t count, size_t size)
 {
 	struct comparison result = { .count = count };
 
+	if (memcmp(actual, expected, count * size) == 0)
+		return result;
 	for (size_t i = 0; i < count; i++)
-		if (actual[i] != expected[i])
+		if (memcmp((const char *)actual + i * size, (const char *)expected + i * size,
+			   size) != 0)
 			add_mismatch(&result, i);
 	return result;
+}
+
+struct comparison compare_indices(const int32_t *actual, const int32_t *expected, size_t count)
+{
+	return compare_bits(actual, expected, count, sizeof(*actual));
 }

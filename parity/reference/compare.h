@@ -16,4 +16,7 @@ struct comparison {
 struct comparison compare_floats(const float *actual, const float *expected, size_t count);
 struct comparison compare_indices(const int32_t *actual, const int32_t *expected, size_t count);
 
+/* Bit for bit, on elements of that size. */
+struct comparison compare_bits(const void *actual, const void *expected, size_t count, size_t size);
+
 #endif

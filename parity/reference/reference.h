@@ -7,6 +7,7 @@
 #ifndef BARSWAP_REFERENCE_H
 #define BARSWAP_REFERENCE_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #include "parity/kernels/q3k.h"
@@ -42,5 +43,26 @@ void ref_matvec_q3k_experts(const uint8_t *w, int first, int count, int rows, in
 void ref_matvec_f32(const float *w, const float *x, float *out, int rows, int cols);
 void ref_swiglu(const float *gate, const float *up, float *out, int n);
 void ref_weighted_sum(const float *vectors, const float *weights, float *out, int k, int n);
+
+/* In copies.c. The pad is one element. */
+void ref_padded_copy(const void *a, void *b, size_t element_size, int rows, int cols, int shift,
+		     const void *pad);
+void ref_cluster_copy(const float *in, float *out, int axes, const int *array, const int *size,
+		      const int *start);
+
+/* In ternary.c. The group is never 0. Where the API fixes each rounding, these follow it. */
+struct ref_ternary {
+	uint32_t *packed;
+	float *scales;
+	int outputs, inputs, group;
+};
+
+void ref_ternary_pack(const struct ref_ternary *w, const float *latent);
+void ref_ternary_linear(const struct ref_ternary *w, const float *x, float *y, int batch);
+void ref_ternary_linear_f16(const struct ref_ternary *w, const uint16_t *x, uint16_t *y, int batch);
+void ref_ternary_grad_input(const struct ref_ternary *w, const float *dy, float *dx, int batch);
+void ref_ternary_grad_weight(const struct ref_ternary *w, const float *x, const float *dy,
+			     float *dw, int batch);
+void ref_ternary_update(const struct ref_ternary *w, float *latent, const float *dw, float rate);
 
 #endif

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: MIT
 
-WRONG_KERNEL := tests/parity/wrong/rope.cu
-TEST_KERNELS += $(WRONG_KERNEL)
+WRONG_KERNELS := $(wildcard tests/parity/wrong/*.cu)
+TEST_KERNELS  += $(WRONG_KERNELS)
 
-$(B)/ptx/$(WRONG_KERNEL:.cu=.ptx): parity/kernels/rope.cu
+$(WRONG_KERNELS:%.cu=$(B)/ptx/%.ptx): $(B)/ptx/tests/parity/wrong/%.ptx: parity/kernels/%.cu
 
 PARITY_TEST_LIBS = $(PARITY_LIBS) $(call pkg_libs,cmocka)
 
@@ -13,23 +13,24 @@ $(B)/tests/parity-golden: $(call objects,tests/parity/golden.c) $(GOLDEN)
 
 $(B)/tests/parity-shapes: private LIBS = $(PARITY_TEST_LIBS)
 $(B)/tests/parity-shapes: $(call objects,$(wildcard tests/parity/shapes/*.c)) $(REFERENCE) \
-		$(FC_LIBRARIES)
+		$(call objects,parity/fc/region.c) $(FC_LIBRARIES)
 	$(link)
 
 $(B)/tests/parity-lost-die: private LIBS = $(PARITY_LIBS)
 $(B)/tests/parity-lost-die: $(call objects,tests/parity/lost-die.c) $(FC_LIBRARIES)
 	$(link)
 
-# barswap-parity, with the wrong kernel linked in place of the right one.
+# barswap-parity, with the wrong kernels linked in place of the right ones.
 $(B)/tests/parity-wrong: private LIBS = $(PARITY_LIBS)
 $(B)/tests/parity-wrong: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.so \
-		$(call ptx_objects,$(filter-out %/rope.cu,$(PARITY_KERNELS)) $(WRONG_KERNEL))
+		$(call ptx_objects,$(WRONG_KERNELS) \
+			$(filter-out $(addprefix %/,$(notdir $(WRONG_KERNELS))),$(FC_KERNELS)))
 	$(link)
 
 $(B)/tests/parity-cramped: private LIBS = $(PARITY_LIBS) \
 	-Wl,--wrap=bs_device_open,--wrap=bs_device_close
 $(B)/tests/parity-cramped: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.so \
-		$(call ptx_objects,$(PARITY_KERNELS)) $(call objects,tests/parity/cramped.c)
+		$(call ptx_objects,$(FC_KERNELS)) $(call objects,tests/parity/cramped.c)
 	$(link)
 
 # Sees nothing of the source tree: only what "make install" left in $(B)/tests/stage.
@@ -46,7 +47,8 @@ $(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc
 
 TEST_FILES += $(addprefix $(B)/tests/,parity-golden parity-shapes parity-lost-die parity-wrong \
 	parity-cramped legacy-harness)
-HOST_TESTS += $(B)/tests/parity-golden tests/parity/shapes.sh tests/parity/harness.sh
+HOST_TESTS += $(B)/tests/parity-golden tests/parity/shapes.sh tests/parity/harness.sh \
+	tests/parity/stages.sh
 
 .PHONY: kepler-report
 kepler-report: $(patsubst %.cu,$(B)/ptx/%.ptx,$(PARITY_KERNELS))

@@ -170,6 +170,59 @@ static bool matches(float actual, float expected)
 	return compare_floats(&actual, &expected, 1).mismatches == 0;
 }
 
+TEST(a_padded_copy_moves_rows_down_by_the_shift)
+{
+	char b[7] = "";
+
+	ref_padded_copy("aabbcc", b, 1, 3, 2, 1, ".");
+	assert_string_equal(b, "..aabb");
+	ref_padded_copy("aabbcc", b, 1, 3, 2, -2, ".");
+	assert_string_equal(b, "cc....");
+}
+
+TEST(a_cluster_copy_moves_the_region_alone)
+{
+	const float in[] = { 1, 2, 3, 4, 5, 6 }, expected[] = { 0, 0, 0, 0, 5, 6 };
+	float out[6] = { 0 };
+
+	ref_cluster_copy(in, out, 2, (int[]){ 2, 3 }, (int[]){ 1, 2 }, (int[]){ 1, 1 });
+	assert_memory_equal(out, expected, sizeof(out));
+}
+
+/* Groups of 3 and 2, with scales 2 and 4. The 1 is just half of its scale. W is 2 -2 0 0 -4. */
+TEST(a_ternary_layer_follows_its_definition)
+{
+	float latent[] = { 3, -2, 1, 0.5f, -7.5f }, x[] = { 1, 2, 3, 4, 5 }, dy = 3;
+	float scales[2], y, dx[5], dw[5];
+	uint32_t packed;
+	const struct ref_ternary w = { &packed, scales, 1, 5, 3 };
+
+	ref_ternary_pack(&w, latent);
+	assert_int_equal(packed, 0x30d);
+	assert_true(scales[0] == 2 && scales[1] == 4);
+	ref_ternary_linear(&w, x, &y, 1);
+	assert_true(y == -22);
+	ref_ternary_grad_input(&w, &dy, dx, 1);
+	assert_memory_equal(dx, ((float[]){ 6, -6, 0, 0, -12 }), sizeof(dx));
+	ref_ternary_grad_weight(&w, x, &dy, dw, 1);
+	assert_memory_equal(dw, ((float[]){ 3, 6, 9, 12, 15 }), sizeof(dw));
+	ref_ternary_update(&w, latent, dw, 1);
+	assert_memory_equal(latent, ((float[]){ 0, -8, -8, -11.5f, -22.5f }), sizeof(latent));
+	assert_int_equal(packed, 0x3fc);
+}
+
+/* In fp16, 2048 + 1 is a tie that goes back to 2048, however often it is tried. */
+TEST(the_fp16_layer_rounds_every_step)
+{
+	const uint16_t x[] = { 0x6800, 0x3c00, 0x3c00, 0x7bff, 0x7bff, 0xfbff };
+	const struct ref_ternary w = { &(uint32_t){ 0x15 }, &(float){ 1 }, 1, 3, 32 };
+	uint16_t y[2];
+
+	ref_ternary_linear_f16(&w, x, y, 2);
+	assert_int_equal(y[0], 0x6800);
+	assert_int_equal(y[1], 0x7c00);
+}
+
 TEST(either_tolerance_is_enough_for_an_element)
 {
 	const float actual[] = { 1000.9f, 9e-6f }, expected[] = { 1000, 0 };
@@ -216,6 +269,10 @@ int main(void)
 		cmocka_unit_test(router_breaks_ties_by_lowest_index),
 		cmocka_unit_test(recurrence_decays_then_corrects_each_row),
 		cmocka_unit_test(convolution_drops_the_oldest_input),
+		cmocka_unit_test(a_padded_copy_moves_rows_down_by_the_shift),
+		cmocka_unit_test(a_cluster_copy_moves_the_region_alone),
+		cmocka_unit_test(a_ternary_layer_follows_its_definition),
+		cmocka_unit_test(the_fp16_layer_rounds_every_step),
 		cmocka_unit_test(either_tolerance_is_enough_for_an_element),
 		cmocka_unit_test(nan_and_infinity_match_nothing),
 		cmocka_unit_test(indices_match_exactly),

@@ -6,6 +6,7 @@
 
 . tests/lib/tap.sh
 . tests/lib/daemon.sh
+. tests/parity/output.sh
 
 parity=$BUILD/bin/barswap-parity
 scratch=$(mktemp -d)
@@ -17,19 +18,6 @@ export BARSWAP_RUNTIME_DIR=$scratch/no-daemon
 all_checks="q3k_matvec rope_q_pos0 rope_k_pos0 rope_q_pos100 rope_k_pos100 qk_rms_norm \
 moe_topk_indices moe_topk_weights moe_shared_gate ssm_recur_y ssm_recur_state ssm_conv_out \
 ssm_conv_state ssm_gated_norm"
-
-# run STATUS COMMAND...: the command exits with that status. Sets $output.
-run() {
-	local expected=$1 status=0
-	shift
-	output=$("$@" 2>&1) || status=$?
-	((status == expected)) || fail "'$*' exited with $status, not $expected: $output"
-}
-
-# marked PASS|FAIL|step: the first word of each line of $output with that mark.
-marked() {
-	sed -n "s/^ *\[$1\] \([a-z0-9_]*\).*/\1/p" <<<"$output" | xargs
-}
 
 expect_all_pass() {
 	expect_eq "$(marked PASS)" "$all_checks"

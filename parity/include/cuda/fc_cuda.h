@@ -118,10 +118,20 @@ BS_API void fc_die_close(fc_die *die);
 BS_API bs_device *fc_die_device(const fc_die *die);
 
 /*
- * Waits while the driver compiles every kernel, which otherwise happens at each one's first use.
- * From then on a kernel call queues one launch and does nothing else, so it can be recorded.
+ * Waits while the driver compiles every kernel that the die can run, which otherwise happens at
+ * each one's first use. From then on a kernel call that is not marked "waits" queues one launch
+ * and does nothing else, so it can be recorded.
  */
 BS_API int fc_die_load_kernels(fc_die *die);
+
+/*
+ * Makes later calls act as on a GPU of that architecture, such as 37 for a K80: they take its
+ * paths and refuse what it lacks. -ENOTSUP if the die itself is older.
+ */
+BS_API int fc_die_limit_arch(fc_die *die, int arch);
+
+/* That limit. At first it is the die's own, but at most 89 with a driver before CUDA 12. */
+BS_API int fc_die_arch(const fc_die *die);
 
 /* Why this thread's last failed fc_die_*() call failed. Never NULL. */
 BS_API const char *fc_last_error(void);
@@ -191,6 +201,106 @@ BS_API int fc_die_swiglu(fc_die *die, bs_buffer gate, bs_buffer up, bs_buffer ou
 /* out[n] = the sum over i < k of weights[i] vectors[i][n] */
 BS_API int fc_die_weighted_sum(fc_die *die, bs_buffer vectors, bs_buffer weights, bs_buffer out,
 			       int k, int n);
+
+/*
+ * Copies through shared memory
+ */
+
+typedef enum fc_type {
+	FC_F32,
+	FC_F16
+} fc_type;
+
+typedef struct fc_padded_copy {
+	fc_type type;
+	int rows, cols;		  /* of both a and b */
+	int tile_rows, tile_cols; /* what one block copies; a row of it is at most 48 KiB */
+	int shift;
+	float pad; /* rounded to the type */
+} fc_padded_copy;
+
+/* b[i][j] = a[i - shift][j], bit for bit, or the pad where a has no such row. */
+BS_API int fc_die_padded_copy(fc_die *die, const fc_padded_copy *copy, bs_buffer a, bs_buffer b);
+
+#define FC_REGION_AXES	     3
+#define FC_REGION_MAX_FLOATS 12288 /* of the whole array: 48 KiB */
+
+/* A box inside an array of floats. The last of the axes that are used is the contiguous one. */
+typedef struct fc_region {
+	int axes;
+	int array[FC_REGION_AXES], size[FC_REGION_AXES], start[FC_REGION_AXES];
+} fc_region;
+
+typedef enum fc_copy_path {
+	FC_COPY_BULK,	/* one bulk copy for each contiguous row */
+	FC_COPY_STORES, /* stores to the other block's shared memory */
+	FC_COPY_GLOBAL	/* through global memory */
+} fc_copy_path;
+
+typedef struct fc_copy_report {
+	fc_copy_path path;
+	int bulk_copies;  /* as the kernel counted them */
+	char reason[128]; /* why the path is not FC_COPY_BULK; else empty */
+} fc_copy_report;
+
+/*
+ * Waits. One block holds the array "in" in its shared memory and hands the region to another,
+ * which holds "out". So that region of out becomes in's, bit for bit, and the rest stays.
+ * With "barrier" the receiver waits on an mbarrier, and without it for the whole cluster.
+ * The report may be NULL, and is left alone on failure.
+ */
+BS_API int fc_die_cluster_copy(fc_die *die, const fc_region *region, bs_buffer in, bs_buffer out,
+			       bool barrier, fc_copy_report *report);
+
+/*
+ * A linear layer with ternary weights
+ *
+ * W[o][i] is -1, 0 or 1, times scales[o][i / group]. A row's last group may be short. Weight i
+ * of a row is in bits 2 (i % 16) and up of word i / 16: the low bit says that it is not zero,
+ * and the high bit that it is negative. Other data, and every sum, is fp32.
+ */
+
+#define FC_TERNARY_GROUP 32
+
+typedef struct fc_ternary {
+	bs_buffer packed; /* [outputs][inputs / 16, rounded up] uint32_t */
+	bs_buffer scales; /* [outputs][inputs / group, rounded up] */
+	int outputs, inputs;
+	int group; /* 0 for FC_TERNARY_GROUP */
+} fc_ternary;
+
+/* The sizes of w's two buffers, which need not exist yet. 0 if the shape is not valid. */
+BS_API uint64_t fc_ternary_packed_bytes(const fc_ternary *w);
+BS_API uint64_t fc_ternary_scale_bytes(const fc_ternary *w);
+
+/*
+ * Fills w from latent[outputs][inputs]. A group's scale is its mean magnitude, summed in order.
+ * A weight keeps its sign if its magnitude is over half the scale, and otherwise becomes 0.
+ */
+BS_API int fc_die_ternary_pack(fc_die *die, const fc_ternary *w, bs_buffer latent);
+
+/* y[batch][outputs] = x[batch][inputs] W^T */
+BS_API int fc_die_ternary_linear(fc_die *die, const fc_ternary *w, bs_buffer x, bs_buffer y,
+				 int batch);
+
+/*
+ * Waits. The same with x and y in fp16, to which the scales and each step of a sum are rounded.
+ * -ENOTSUP below sm_53. -EOVERFLOW, with all of y written, if a result is infinite or NaN.
+ */
+BS_API int fc_die_ternary_linear_f16(fc_die *die, const fc_ternary *w, bs_buffer x, bs_buffer y,
+				     int batch);
+
+/* dx[batch][inputs] = dy[batch][outputs] W */
+BS_API int fc_die_ternary_grad_input(fc_die *die, const fc_ternary *w, bs_buffer dy, bs_buffer dx,
+				     int batch);
+
+/* dw[outputs][inputs] = dy^T x. Only the shape of w is used. */
+BS_API int fc_die_ternary_grad_weight(fc_die *die, const fc_ternary *w, bs_buffer x, bs_buffer dy,
+				      bs_buffer dw, int batch);
+
+/* latent -= rate dw, rounded once; then as fc_die_ternary_pack(). */
+BS_API int fc_die_ternary_update(fc_die *die, const fc_ternary *w, bs_buffer latent, bs_buffer dw,
+				 float rate);
 
 #ifdef __cplusplus
 }

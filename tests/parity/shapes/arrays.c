@@ -22,6 +22,11 @@ void use_die(fc_die *open_die)
 	device = fc_die_device(die);
 }
 
+int lift_limit(__attribute__((unused)) void **unused)
+{
+	return fc_die_limit_arch(die, bs_device_arch(device));
+}
+
 static void ok(int status)
 {
 	if (status < 0)

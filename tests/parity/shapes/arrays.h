@@ -19,6 +19,9 @@ extern uint32_t stream;
 
 void use_die(fc_die *open_die);
 
+/* The teardown of a test that calls fc_die_limit_arch(). */
+int lift_limit(void **unused);
+
 /* Starts a case: frees the arrays of the last, and names this one for messages. */
 __attribute__((format(printf, 1, 2))) void begin(const char *format, ...);
 int free_arrays(void **unused);

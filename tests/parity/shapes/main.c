@@ -16,6 +16,8 @@ int main(void)
 		errx(EXIT_FAILURE, "%s", fc_last_error());
 	failures = test_kernels(die);
 	failures += test_matvec(die);
+	failures += test_copies(die);
+	failures += test_ternary(die);
 	if (fc_die_load_kernels(die) < 0)
 		errx(EXIT_FAILURE, "%s", fc_last_error());
 	failures += test_refusals(ctx, die);

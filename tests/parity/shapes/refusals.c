@@ -9,12 +9,6 @@
 #define POOL_BYTES  4096
 #define MAX_BUFFERS 7
 
-#define assert_refused(call, error, cause)                                                         \
-	do {                                                                                       \
-		assert_int_equal(call, -(error));                                                  \
-		assert_contains(fc_last_error(), cause);                                           \
-	} while (0)
-
 static bs_context *ctx;
 static fc_die *die;
 static bs_buffer pool[MAX_BUFFERS];
@@ -107,6 +101,47 @@ static int weighted_sum(fc_die *on, const bs_buffer *b)
 	return fc_die_weighted_sum(on, b[0], b[1], b[2], 3, 5);
 }
 
+static int padded(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_padded_copy(on, &(fc_padded_copy){ FC_F16, 3, 8, 2, 8, 1, 0 }, b[0], b[1]);
+}
+
+static int cluster(fc_die *on, const bs_buffer *b)
+{
+	const fc_region region = { .axes = 2, .array = { 3, 8 }, .size = { 2, 4 } };
+
+	return fc_die_cluster_copy(on, &region, b[0], b[1], true, NULL);
+}
+
+#define LAYER(packed, scales) (&(fc_ternary){ packed, scales, 3, 17, 4 })
+
+static int ternary_pack(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_ternary_pack(on, LAYER(b[0], b[1]), b[2]);
+}
+
+static int ternary_linear(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_ternary_linear(on, LAYER(b[0], b[1]), b[2], b[3], 2);
+}
+
+static int grad_input(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_ternary_grad_input(on, LAYER(b[0], b[1]), b[2], b[3], 2);
+}
+
+static int grad_weight(fc_die *on, const bs_buffer *b)
+{
+	const fc_ternary w = { .outputs = 3, .inputs = 17 };
+
+	return fc_die_ternary_grad_weight(on, &w, b[0], b[1], b[2], 2);
+}
+
+static int ternary_update(fc_die *on, const bs_buffer *b)
+{
+	return fc_die_ternary_update(on, LAYER(b[0], b[1]), b[2], b[3], 1);
+}
+
 /* Each kernel at one valid shape, with the least that each buffer must hold. */
 static const struct kernel {
 	int (*call)(fc_die *on, const bs_buffer *buffers);
@@ -129,6 +164,15 @@ static const struct kernel {
 	{ matvec_f32, { ": w ", ": x ", ": out " }, { 96, 32, 12 } },
 	{ swiglu, { ": gate ", ": up ", ": out " }, { 20, 20, 20 } },
 	{ weighted_sum, { ": vectors ", ": weights ", ": out " }, { 60, 12, 20 } },
+	{ padded, { ": a ", ": b " }, { 48, 48 } },
+	{ cluster, { ": in ", ": out " }, { 96, 96 } },
+	{ ternary_pack, { ": packed ", ": scales ", ": latent " }, { 24, 60, 204 } },
+	{ ternary_linear, { ": packed ", ": scales ", ": x ", ": y " }, { 24, 60, 136, 24 } },
+	{ grad_input, { ": packed ", ": scales ", ": dy ", ": dx " }, { 24, 60, 24, 136 } },
+	{ grad_weight, { ": x ", ": dy ", ": dw " }, { 136, 24, 204 } },
+	{ ternary_update,
+	  { ": packed ", ": scales ", ": latent ", ": dw " },
+	  { 24, 60, 204, 204 } },
 };
 
 /* Calls the kernel with buffers that just fit, except that one is replaced. */
@@ -209,6 +253,21 @@ TEST(a_die_that_does_not_exist_is_named)
 	assert_null(other);
 	assert_refused(fc_die_open(ctx, 0, NULL), EINVAL, "NULL");
 	assert_refused(fc_die_open(NULL, 0, &other), EINVAL, "context");
+}
+
+TEST(a_die_acts_only_as_an_older_one_that_can_run_the_kernels)
+{
+	int own = fc_die_arch(die);
+
+	assert_refused(fc_die_limit_arch(die, 35), EINVAL, "arch is 35");
+	assert_refused(fc_die_limit_arch(die, 990), ENOTSUP, "cannot act as sm_990");
+	assert_refused(fc_die_limit_arch(NULL, 37), EINVAL, "no die");
+	assert_refused(fc_die_arch(NULL), EINVAL, "no die");
+	assert_int_equal(fc_die_arch(die), own);
+	assert_int_equal(fc_die_limit_arch(die, 37), 0);
+	assert_int_equal(fc_die_arch(die), 37);
+	assert_int_equal(fc_die_limit_arch(die, own), 0);
+	assert_int_equal(fc_die_arch(die), own);
 }
 
 TEST(freed_and_foreign_buffers_are_refused)
@@ -332,6 +391,7 @@ int test_refusals(bs_context *open_ctx, fc_die *open_die)
 		cmocka_unit_test(a_misaligned_view_is_refused_or_runs_without_a_fault),
 		cmocka_unit_test(a_null_die_is_refused),
 		cmocka_unit_test(a_die_that_does_not_exist_is_named),
+		cmocka_unit_test(a_die_acts_only_as_an_older_one_that_can_run_the_kernels),
 		cmocka_unit_test(freed_and_foreign_buffers_are_refused),
 		cmocka_unit_test(what_is_written_may_not_overlap_anything),
 		cmocka_unit_test(bad_matvec_shapes_are_named),

@@ -24,9 +24,17 @@
 			fail_msg("expected \"%s\" in \"%s\"", (part), text_ ? text_ : "(null)");   \
 	} while (0)
 
+#define assert_refused(call, error, cause)                                                         \
+	do {                                                                                       \
+		assert_int_equal(call, -(error));                                                  \
+		assert_contains(fc_last_error(), cause);                                           \
+	} while (0)
+
 /* Each runs a group, and returns how many of its tests failed. */
 int test_kernels(fc_die *open_die);
 int test_matvec(fc_die *open_die);
+int test_copies(fc_die *open_die);
+int test_ternary(fc_die *open_die);
 int test_refusals(bs_context *open_ctx, fc_die *open_die);
 int test_default_die(void);
 

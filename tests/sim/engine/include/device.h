@@ -85,6 +85,25 @@ DEVICE float half_to_float(u16 bits)
 	return as_float(sign | rest) * 0x1p112f;
 }
 
+DEVICE u16 float_to_half(float value)
+{
+	u32 sign = as_u32(value) >> 16 & 0x8000, bits = as_u32(value) & 0x7fffffff;
+
+	if (value != value)
+		return 0x7fff;
+	if (as_float(bits) >= 65520)
+		return sign | 0x7c00;
+	if (as_float(bits) < 0x1p-14f)
+		return sign | (u32)__builtin_rintf(as_float(bits) * 0x1p24f);
+	/* A carry out of the mantissa goes into the exponent, whose bias moves from 127 to 15. */
+	return sign | (((bits + 0xfff + (bits >> 13 & 1)) >> 13) - (112 << 10));
+}
+
+DEVICE float fused_multiply_add(float a, float b, float c)
+{
+	return __builtin_fmaf(a, b, c);
+}
+
 /* A subnormal operand can cost the host a hundred cycles, and a double has none here. */
 DEVICE float add_subnormal_product(float sum, u32 n, float x)
 {
