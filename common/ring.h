@@ -32,6 +32,7 @@
 #define RING_SEGMENTS	 8
 #define RING_STAGING	 (RING_SEGMENTS * RING_SEGMENT)
 #define RING_MAX_PAYLOAD 4096
+#define RING_MAX_OFFSETS 512
 #define RING_MAX_HANDLES (1U << 20)
 #define RING_CACHE_LINE	 64
 #define RING_NAME_SIZE	 96	    /* of a kept buffer */
@@ -42,22 +43,22 @@
 
 /* Those marked with a star fill in the reply. "handle" is an index that the client picks. */
 enum ring_op {
-	RING_MEMORY_INFO,   /* * value = free, total */
-	RING_ALLOC,	    /* * range.size; value = address, size */
-	RING_HOST,	    /* * range.size; value = offset in the file */
-	RING_KEEP,	    /* * the payload is the name */
-	RING_REOPEN,	    /* * likewise; value = address, size */
-	RING_FILL,	    /* range, whose "other" is the pattern */
-	RING_UPLOAD,	    /* range, whose "other" is host memory, or RING_STAGED */
-	RING_DOWNLOAD,	    /* likewise */
-	RING_COPY,	    /* range, whose "other" is the source's handle */
-	RING_IMAGE,	    /* range, from staging into the image of the next LOAD */
-	RING_LOAD,	    /* * range.size */
-	RING_KERNEL,	    /* * range.other is the module; the payload is the name; reply.kernel */
-	RING_LAUNCH,	    /* launch; the payload is the packed parameters */
-	RING_REPLAY,	    /* * an empty one */
-	RING_REPLAY_ADD,    /* as LAUNCH, into launch.replay */
-	RING_REPLAY_SEAL,   /* * */
+	RING_MEMORY_INFO, /* * value = free, total */
+	RING_ALLOC,	  /* * range.size; value = address, size */
+	RING_HOST,	  /* * range.size; value = offset in the file */
+	RING_KEEP,	  /* * the payload is the name */
+	RING_REOPEN,	  /* * likewise; value = address, size */
+	RING_FILL,	  /* range, whose "other" is the pattern */
+	RING_UPLOAD,	  /* range, whose "other" is host memory, or RING_STAGED */
+	RING_DOWNLOAD,	  /* likewise */
+	RING_COPY,	  /* range, whose "other" is the source's handle */
+	RING_IMAGE,	  /* range, from staging into the image of the next LOAD */
+	RING_LOAD,	  /* * range.size */
+	RING_KERNEL,	  /* * range.other is the module; the payload is the name; sets "kernel" */
+	RING_LAUNCH,	  /* launch; the payload is the packed parameters */
+	RING_REPLAY,	  /* * an empty one */
+	RING_REPLAY_ADD,  /* as LAUNCH, into launch.replay */
+	RING_REPLAY_SEAL, /* * */
 	RING_REPLAY_UPDATE, /* range.other is the launch; the payload is its parameters */
 	RING_REPLAY_RUN,
 	RING_EVENT, /* * */
@@ -83,6 +84,12 @@ struct ring_command {
 	};
 };
 
+/* What is known of a kernel. Parameters past the first RING_MAX_OFFSETS have no offset here. */
+struct ring_kernel {
+	bs_kernel_properties properties;
+	uint16_t offsets[RING_MAX_OFFSETS];
+};
+
 enum ring_trouble {
 	RING_FINE,
 	RING_COMMAND_FAILED, /* "deferred" says why; the client sets RING_FINE again */
@@ -94,7 +101,6 @@ struct ring {
 	uint32_t version;
 	bs_device_properties die;
 	uint32_t max_handles;
-	uint64_t max_image;
 	char name[128];
 
 	/* Written by the client. */
@@ -109,10 +115,10 @@ struct ring {
 	_Atomic uint32_t stalls; /* waits for the slot that ran out; "stall" says why */
 	struct {
 		uint64_t value[2];
-		bs_kernel_properties kernel; /* as far as the driver knows them */
-		struct error error;	     /* code 0 on success */
+		struct error error; /* code 0 on success */
 	} reply;
 	struct error deferred, fatal, stall;
+	struct ring_kernel kernel; /* as far as the driver knows it */
 
 	alignas(4096) unsigned char commands[RING_BYTES];
 	alignas(4096) unsigned char staging[RING_STAGING];

@@ -26,6 +26,7 @@ struct handle {
 	uint64_t address, size; /* of a buffer; the size of host memory too */
 	void *data;		/* of host memory */
 	struct replay *replay;
+	struct image *image; /* of a module */
 	struct kernel *kernel;
 };
 

@@ -28,7 +28,7 @@ struct bs_device {
 };
 
 struct kernel {
-	bs_kernel_properties properties;
+	struct ring_kernel known;
 	char name[];
 };
 
@@ -81,12 +81,20 @@ int buffer_command(bs_device *device, enum ring_op op, bs_buffer buffer, uint64_
 int buffer_resolve(bs_device *device, bs_buffer buffer, uint64_t offset, uint64_t size,
 		   const char *what, struct handle **handle);
 
-/* Lays arguments out as a C struct would be. Returns its size, less the padding at its end. */
-int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned char *block);
+/* Lays arguments out as the kernel takes them. Returns where the last one ends. */
+int launch_pack(bs_device *device, const struct kernel *kernel, const bs_arg *args, size_t n_args,
+		unsigned char *block);
+
+/* Refuses a module that the die cannot run. The image needs gate_free() in either case. */
+int gate_pass(const bs_device *device, const void *bytes, size_t size, struct image **image);
+void gate_free(struct image *image);
+
+/* Adds what the module tells and the driver did not. Driver 470 says nothing of parameters. */
+void gate_describe_kernel(const struct image *image, const char *name, struct ring_kernel *known);
 
 /* Checks a launch, and takes its cluster out if the driver need not be told of it. */
 int limits_check(const bs_device *device, const bs_kernel_properties *kernel, struct shape *shape,
-		 size_t argument_bytes);
+		 size_t n_args, size_t argument_bytes);
 
 int replay_record(bs_device *device, struct ring_command *command, const void *block,
 		  bs_kernel kernel, const bs_arg *args, size_t n_args);

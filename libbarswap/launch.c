@@ -33,7 +33,21 @@ static int argument_bytes(bs_device *device, const bs_arg *arg, uint64_t *addres
 	return r;
 }
 
-int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned char *block)
+/*
+ * As in a C struct, but the parameters start at an address that is aligned only to 16 bytes.
+ * Where a more demanding one lands depends on the architecture.
+ */
+static size_t place(const struct ring_kernel *known, const bs_arg *args, size_t n_args, size_t i,
+		    size_t used)
+{
+	if (args[i].align > 16 && n_args == (size_t)known->properties.argument_count &&
+	    i < RING_MAX_OFFSETS && known->offsets[i] >= used)
+		return known->offsets[i];
+	return (used + args[i].align - 1) & ~((size_t)args[i].align - 1);
+}
+
+int launch_pack(bs_device *device, const struct kernel *kernel, const bs_arg *args, size_t n_args,
+		unsigned char *block)
 {
 	size_t used = 0;
 
@@ -48,7 +62,7 @@ int launch_pack(bs_device *device, const bs_arg *args, size_t n_args, unsigned c
 
 		if (r < 0)
 			return fail(r, "argument %zu: %s", i, last_error()->text);
-		at = ALIGN_UP(used, args[i].align);
+		at = place(&kernel->known, args, n_args, i, used);
 		if (at + args[i].size > RING_MAX_PAYLOAD)
 			return fail(EINVAL, "the arguments take more than %d bytes",
 				    RING_MAX_PAYLOAD);
@@ -70,8 +84,9 @@ static int launch(bs_device *device, bs_kernel kernel, struct shape *shape, cons
 
 	if (r < 0)
 		return r;
-	size = launch_pack(device, args, n_args, block);
-	r = size < 0 ? size : limits_check(device, &handle->kernel->properties, shape, size);
+	size = launch_pack(device, handle->kernel, args, n_args, block);
+	r = size < 0 ? size :
+		       limits_check(device, &handle->kernel->known.properties, shape, n_args, size);
 	if (r < 0)
 		return fail(r, "launch of %s: %s", ESCAPED(handle->kernel->name),
 			    last_error()->text);

@@ -125,7 +125,7 @@ static int check_cluster(const bs_device *device, const bs_kernel_properties *ke
 }
 
 int limits_check(const bs_device *device, const bs_kernel_properties *kernel, struct shape *shape,
-		 size_t argument_bytes)
+		 size_t n_args, size_t argument_bytes)
 {
 	int r = check_sides(device, "grid", shape->grid, device->properties.max_grid);
 
@@ -137,7 +137,9 @@ int limits_check(const bs_device *device, const bs_kernel_properties *kernel, st
 		r = check_shared(device, kernel, shape->shared_bytes);
 	if (r == 0 && kernel->argument_bytes >= 0 &&
 	    argument_bytes != (size_t)kernel->argument_bytes)
-		return fail(EINVAL, "the arguments take %zu bytes, and the kernel's parameters %d",
-			    argument_bytes, kernel->argument_bytes);
+		return fail(
+			EINVAL,
+			"it has %zu bytes of arguments (%zu given), and the kernel takes %d (%d declared)",
+			argument_bytes, n_args, kernel->argument_bytes, kernel->argument_count);
 	return r;
 }

@@ -1,38 +1,68 @@
 // SPDX-License-Identifier: MIT
+#include "common/image/image.h"
 #include "libbarswap/internal.h"
 
-static int load(bs_device *device, const void *image, size_t size, bs_module *module)
+static int send_image(bs_device *device, const void *bytes, size_t size, struct image *image,
+		      bs_module *module)
 {
 	struct ring_command command = { .op = RING_LOAD, .range.size = size };
-	unsigned long long limit = device->queue.ring->max_image;
 	struct handle *handle;
+	int r = queue_push_data(&device->queue, (struct ring_command){ .op = RING_IMAGE }, bytes,
+				size);
+
+	if (r == 0)
+		r = device_create(device, HANDLE_MODULE, &command, NULL, &handle);
+	if (r < 0)
+		return r;
+	handle->image = image;
+	module->id = handles_id(&device->handles, handle);
+	return 0;
+}
+
+/* The module's handle takes over the image if this succeeds. */
+static int load(bs_device *device, const void *bytes, size_t size, struct image *image,
+		bs_module *module)
+{
+	CLEANUP(freep) char *plain = NULL;
 	int r;
 
+	if (image->kind == IMAGE_PTX) {
+		bytes = plain = strndup(bytes, size);
+		if (!plain)
+			return fail(ENOMEM, "out of host memory");
+		size = strlen(plain);
+		image_clean_ptx(plain, size);
+	}
+	r = device_lock(device);
+	return r < 0 ? r : device_unlock(device, send_image(device, bytes, size, image, module));
+}
+
+int bs_module_load(bs_device *device, const void *image, size_t size, bs_module *module)
+{
+	struct image *contents;
+	unsigned long long limit;
+	int r;
+
+	if (!module)
+		return fail(EINVAL, "bs_module_load() needs a place for the module");
+	module->id = 0;
+	if (!device)
+		return fail(EINVAL, "the device is NULL");
+	if (!image || !size)
+		return fail(EINVAL, "the module is empty");
+	limit = device->properties.max_module_bytes;
 	if (size > limit)
 		return fail(EDQUOT,
 			    "the module has %zu bytes, and the most allowed is %llu\n"
 			    "Raise MaxModuleSize= in barswapd.conf.",
 			    size, limit);
 
-	r = queue_push_data(&device->queue, (struct ring_command){ .op = RING_IMAGE }, image, size);
+	r = gate_pass(device, image, size, &contents);
 	if (r == 0)
-		r = device_create(device, HANDLE_MODULE, &command, NULL, &handle);
-	if (r == 0)
-		module->id = handles_id(&device->handles, handle);
+		r = load(device, image, size, contents, module);
+	if (r < 0)
+		gate_free(contents);
 	return r;
-}
-
-int bs_module_load(bs_device *device, const void *image, size_t size, bs_module *module)
-{
-	int r;
-
-	if (!module)
-		return fail(EINVAL, "bs_module_load() needs a place for the module");
-	module->id = 0;
-	if (!image || !size)
-		return fail(EINVAL, "the module is empty");
-	r = device_lock(device);
-	return r < 0 ? r : device_unlock(device, load(device, image, size, module));
 }
 
 static int unload(bs_device *device, bs_module module)
@@ -95,7 +125,8 @@ static int find_kernel(bs_device *device, bs_module module, const char *name, bs
 	}
 
 	owner = &handles->table[command.range.other]; /* the table may have moved */
-	found->properties = device->queue.ring->reply.kernel;
+	found->known = device->queue.ring->kernel;
+	gate_describe_kernel(owner->image, name, &found->known);
 	memcpy(found->name, name, command.payload);
 	handle->kernel = found;
 	handle->next = owner->next;
@@ -127,7 +158,7 @@ int bs_kernel_describe(bs_device *device, bs_kernel kernel, bs_kernel_properties
 		return r;
 	r = handles_find(&device->handles, kernel.id, HANDLE_KERNEL, &handle);
 	if (r == 0)
-		r = copy_properties(properties, size, &handle->kernel->properties,
+		r = copy_properties(properties, size, &handle->kernel->known.properties,
 				    sizeof(*properties));
 	return device_unlock(device, r);
 }

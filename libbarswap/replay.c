@@ -3,6 +3,7 @@
  * The worker has a replay's launches. The library remembers which handles each one uses,
  * so that running it after one of them has been freed is an error rather than a fault.
  */
+#include "common/text.h"
 #include "libbarswap/internal.h"
 
 struct step {
@@ -182,7 +183,7 @@ static int update(bs_device *device, bs_replay replay, size_t launch, const bs_a
 	struct ring_command command = { .op = RING_REPLAY_UPDATE, .range.other = launch };
 	unsigned char block[RING_MAX_PAYLOAD];
 	struct step *step, fresh;
-	struct handle *handle;
+	struct handle *handle, *kernel;
 	int r = handles_find(&device->handles, replay.id, HANDLE_REPLAY, &handle);
 
 	if (r < 0)
@@ -191,12 +192,14 @@ static int update(bs_device *device, bs_replay replay, size_t launch, const bs_a
 		return fail(ERANGE, "there is no launch %zu: the replay has %zu", launch,
 			    handle->replay->count);
 	step = &handle->replay->steps[launch];
-	r = launch_pack(device, args, n_args, block);
+	r = handles_find(&device->handles, step->ids[0], HANDLE_KERNEL, &kernel);
+	if (r == 0)
+		r = launch_pack(device, kernel->kernel, args, n_args, block);
 	if (r < 0)
 		return r;
 	if ((size_t)r != step->argument_bytes)
-		return fail(EINVAL, "launch %zu has %zu bytes of arguments, not %d", launch,
-			    step->argument_bytes, r);
+		return fail(EINVAL, "launch %zu, of %s, has %zu bytes of arguments, not %d", launch,
+			    ESCAPED(kernel->kernel->name), step->argument_bytes, r);
 
 	command.handle = handle->index;
 	command.payload = r;

@@ -154,13 +154,18 @@ enum cu_function_attribute {
 	  const struct cu_launch *)                                                                \
 	X(node_set, cuGraphKernelNodeSetAttribute, cu_node, int, const union cu_launch_value *)
 
+/* Optional: CUDA 12.4. */
+#define CUDA_PARAMETER_FUNCTIONS(X)                                                                \
+	X(parameter, cuFuncGetParamInfo, cu_function, size_t, size_t *, size_t *)
+
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): "member" is a name, not an expression */
 #define CUDA_MEMBER(member, name, ...) cu_result (*member)(__VA_ARGS__);
 
 extern struct cuda {
 	CUDA_FUNCTIONS(CUDA_MEMBER)
 	CUDA_CLUSTER_FUNCTIONS(CUDA_MEMBER)
-	bool has_clusters;
+	CUDA_PARAMETER_FUNCTIONS(CUDA_MEMBER)
+	bool has_clusters, has_parameters;
 } cuda;
 
 /* Fills in "cuda". It makes no call into the driver. */

@@ -48,6 +48,7 @@ cu_result describe_device(struct worker *worker, int device)
 	die->max_grid.y = of_device(&r, device, CU_DEVICE_MAX_GRID_Y);
 	die->max_grid.z = of_device(&r, device, CU_DEVICE_MAX_GRID_Z);
 	die->max_argument_bytes = RING_MAX_PAYLOAD;
+	die->max_module_bytes = worker->setup.max_image;
 
 	/* An old die or driver is not asked about what came after it. */
 	die->max_shared_bytes = of_device(
@@ -74,12 +75,31 @@ static cu_result describe_clusters(cu_function function, bs_kernel_properties *k
 	return r;
 }
 
-cu_result describe_kernel(const bs_device_properties *die, cu_function function,
-			  bs_kernel_properties *kernel)
+/* The driver refuses the index after the last. */
+static void describe_parameters(cu_function function, struct ring_kernel *kernel)
 {
+	size_t count = 0, end = 0, offset, size;
+	cu_result result;
+
+	for (; (result = cuda.parameter(function, count, &offset, &size)) == CU_OK; count++) {
+		if (count < RING_MAX_OFFSETS)
+			kernel->offsets[count] = offset;
+		end = offset + size;
+	}
+	if (result == CU_INVALID_VALUE) {
+		kernel->properties.argument_bytes = (int32_t)end;
+		kernel->properties.argument_count = (int32_t)count;
+	}
+}
+
+cu_result describe_kernel(const bs_device_properties *die, cu_function function,
+			  struct ring_kernel *known)
+{
+	bs_kernel_properties *kernel = &known->properties;
 	cu_result r = CU_OK;
 
-	*kernel = (bs_kernel_properties){ .argument_bytes = -1 };
+	*known = (struct ring_kernel){ .properties = { .argument_bytes = -1,
+						       .argument_count = -1 } };
 	kernel->max_threads = of_kernel(&r, function, CU_FUNCTION_MAX_THREADS);
 	kernel->static_shared_bytes = of_kernel(&r, function, CU_FUNCTION_STATIC_SHARED);
 	if (kernel->static_shared_bytes < die->max_shared_bytes)
@@ -92,5 +112,7 @@ cu_result describe_kernel(const bs_device_properties *die, cu_function function,
 				      (int)kernel->max_dynamic_shared_bytes);
 	if (r == CU_OK && die->max_cluster_blocks)
 		r = describe_clusters(function, kernel);
+	if (r == CU_OK && cuda.has_parameters)
+		describe_parameters(function, known);
 	return r;
 }

@@ -80,7 +80,7 @@ int do_kernel(struct call *call)
 {
 	struct object *module = call_find(call, call->command->range.other, OBJECT_MODULE);
 	struct object *object = module ? call_prepare(call) : NULL;
-	bs_kernel_properties properties;
+	struct ring_kernel known;
 	cu_result result;
 	int r = object ? call_check_name(call) : -EBADF;
 
@@ -92,7 +92,7 @@ int do_kernel(struct call *call)
 		return error_set(&call->error, ENOENT, "the module has no kernel named '%s'",
 				 ESCAPED(call->payload));
 	if (result == CU_OK)
-		result = describe_kernel(&call->worker->die, object->kernel.handle, &properties);
+		result = describe_kernel(&call->worker->die, object->kernel.handle, &known);
 	if (result != CU_OK)
 		return call_check(call, result, "cannot find the kernel");
 
@@ -101,6 +101,6 @@ int do_kernel(struct call *call)
 		return call_out_of_memory(call);
 	object->kind = OBJECT_KERNEL;
 	LIST_INSERT_HEAD(&module->module.kernels, object, kernel.link);
-	call->worker->session.ring->reply.kernel = properties;
+	call->worker->session.ring->kernel = known;
 	return 0;
 }

@@ -22,7 +22,6 @@ static int make_ring(struct worker *worker, struct error *error)
 	ring->version = RING_VERSION;
 	ring->die = worker->die;
 	ring->max_handles = worker->setup.max_handles;
-	ring->max_image = worker->setup.max_image;
 	memcpy(ring->name, worker->name, sizeof(ring->name));
 	worker->session.ring = ring;
 

@@ -135,7 +135,7 @@ cu_result describe_device(struct worker *worker, int device);
 
 /* First raises the kernel's limits to the most that the die allows. */
 cu_result describe_kernel(const bs_device_properties *die, cu_function function,
-			  bs_kernel_properties *kernel);
+			  struct ring_kernel *known);
 
 /* Makes a fresh ring and offers it to the daemon. */
 int session_open(struct worker *worker, struct error *error);

@@ -3,7 +3,16 @@
 # A machine with a GPU may have no clang or development files. Run "make gpu-bundle" on one
 # that has, copy the checkout with $(B)/gpu, and run "make test-gpu" or "make bench" there.
 
-GPU_FILES := $(addprefix $(B)/tests/,client test-api parity-shapes parity-wrong moe_layer \
+include tests/unit/api/build.mk
+
+$(B)/tests/test-foreign: private LIBS = $(call pkg_libs,cmocka) $(IMAGE_LIBS) $(TEST_RPATH)
+$(B)/tests/test-foreign: $(call objects,tests/gpu/foreign.c tests/unit/api/fixture.c) \
+		$(BASIC_KERNELS) $(B)/lib/libbarswap.so $(COMMON)
+	$(link)
+
+TEST_FILES += $(B)/tests/test-foreign
+
+GPU_FILES := $(addprefix $(B)/tests/,client test-api test-foreign parity-shapes parity-wrong moe_layer \
 	bench-runtime bench-kernels)
 CAN_BUILD := $(shell command -v $(CLANG))
 GPU_BUILD := $(if $(CAN_BUILD),$(B),$(B)/gpu)
@@ -16,8 +25,8 @@ gpu-bundle: gpu-files
 	tests/gpu/bundle $(B) $(GPU_FILES)
 
 test-gpu: $(if $(CAN_BUILD),gpu-files)
-	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run tests/gpu/real.sh tests/parity/shapes.sh \
-		tests/unit/api.sh tests/unit/isolation.sh tests/unit/examples.sh
+	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run tests/gpu/real.sh tests/gpu/foreign.sh \
+		tests/parity/shapes.sh tests/unit/api.sh tests/unit/isolation.sh tests/unit/examples.sh
 
 bench: $(if $(CAN_BUILD),gpu-files)
 	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/bench/run $(BENCH)

@@ -4,6 +4,7 @@
 #define SIM_COMMANDS_H
 
 #include <ctype.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -72,16 +73,20 @@ struct sim_request {
 	struct sim_signature signature;
 };
 
-/* FNV-1a. White space at the end is left out, since ways of embedding a file differ there. */
+/*
+ * FNV-1a. It leaves out white space, which differs with editors and ways of embedding a file, and
+ * the ASCII in a line's comment. Other bytes count, since ptxas refuses them even there.
+ */
 static inline uint64_t sim_hash_ptx(const char *ptx)
 {
 	uint64_t hash = 0xcbf29ce484222325;
-	size_t size = strlen(ptx);
+	bool comment = false;
 
-	while (size && isspace((unsigned char)ptx[size - 1]))
-		size--;
-	for (size_t i = 0; i < size; i++)
-		hash = (hash ^ (unsigned char)ptx[i]) * 0x100000001b3;
+	for (const unsigned char *at = (const unsigned char *)ptx; *at; at++) {
+		comment = *at != '\n' && (comment || (at[0] == '/' && at[1] == '/'));
+		if (!isascii(*at) || !(comment || isspace(*at)))
+			hash = (hash ^ *at) * 0x100000001b3;
+	}
 	return hash;
 }
 

@@ -96,6 +96,7 @@ typedef struct bs_device_properties {
 	uint32_t max_shared_bytes;   /* in a block, static and dynamic; over 48 KiB from sm_70 on */
 	uint32_t max_cluster_blocks; /* 0 without clusters. Some kernels may have more */
 	uint32_t max_argument_bytes;
+	uint64_t max_module_bytes; /* MaxModuleSize= */
 } bs_device_properties;
 
 /* Give sizeof(*properties) as the size. */
@@ -169,7 +170,11 @@ BS_API int bs_buffer_open(bs_device *device, const char *name, bs_buffer *buffer
 
 /* Kernels */
 
-/* Waits. Loads PTX, a cubin or a fatbin. If it is refused, the error has the driver's log. */
+/*
+ * Waits. Loads PTX, a cubin or a fatbin; PTX needs no NUL at its end. -ENOEXEC if the module is
+ * damaged or needs a later die or driver, with the reasons; or with the driver's log, if only
+ * the driver objects.
+ */
 BS_API int bs_module_load(bs_device *device, const void *image, size_t size, bs_module *module);
 
 /* Queued. Ends the module's kernel handles too. */
@@ -188,10 +193,10 @@ typedef struct bs_kernel_properties {
 	uint32_t static_shared_bytes;
 	uint32_t max_dynamic_shared_bytes;
 	uint32_t max_cluster_blocks;
-	bs_dim required_block;	 /* .reqntid */
-	bs_dim required_cluster; /* .reqnctapercluster, or __cluster_dims__ */
-	uint32_t needs_cluster;	 /* 1 if it runs only in clusters */
-	int32_t argument_bytes;	 /* -1 if the module does not tell */
+	bs_dim required_block;			/* .reqntid */
+	bs_dim required_cluster;		/* .reqnctapercluster, or __cluster_dims__ */
+	uint32_t needs_cluster;			/* 1 if it runs only in clusters */
+	int32_t argument_bytes, argument_count; /* -1 if the module does not tell */
 } bs_kernel_properties;
 
 /* Give sizeof(*properties) as the size. */

@@ -8,12 +8,13 @@
 #include "barswap/barswap.h"
 #include "tests/lib/unit.h"
 
-extern const char basic_ptx[];
+extern const char basic_ptx[], bounds_ptx[];
 
 /* A context, and its last die with basic.cu loaded. */
 struct fixture {
 	bs_context *ctx;
 	bs_device *device;
+	bs_device_properties die;
 	bs_module module;
 };
 
@@ -29,11 +30,14 @@ int fixture_close(void **state);
 	} while (0)
 
 /* The call fails with this errno, and its message has this in it. */
-#define assert_refused(call, code, words)                                                          \
+#define assert_refused(call, code, part)                                                           \
 	do {                                                                                       \
 		assert_int_equal(call, -(code));                                                   \
-		assert_contains(bs_last_error(), words);                                           \
+		assert_contains(bs_last_error(), part);                                            \
 	} while (0)
+
+/* A printf() that lasts until the next one. */
+const char *words(const char *format, ...) PRINTF(1, 2);
 
 bs_buffer new_buffer(bs_device *device, uint64_t size);
 bs_kernel find_kernel(const struct fixture *f, const char *name);
@@ -44,6 +48,8 @@ int launch_add(bs_device *device, bs_kernel add, bs_buffer buffer, uint32_t delt
 
 int run_context_tests(void);
 int run_memory_tests(void);
+int run_module_tests(void);
 int run_kernel_tests(void);
+int run_limit_tests(void);
 int run_replay_tests(void);
 int run_ring_tests(void);

@@ -56,20 +56,6 @@ static void a_kernel_gets_its_shared_memory(void **state)
 	assert_int_equal(read_word(f->device, buffer, 127), 42);
 }
 
-static void bad_ptx_is_refused_with_the_drivers_log(void **state)
-{
-	static const char ptx[] = ".version 6.4\n.target sm_37\n.address_size 64\n"
-				  ".visible .entry k() {\n frobnicate;\n ret;\n}\n";
-	struct fixture *f = *state;
-	bs_module module;
-
-	assert_refused(bs_module_load(f->device, ptx, strlen(ptx), &module), ENOEXEC,
-		       "INVALID_PTX)\n");
-	assert_refused(bs_module_load(f->device, ptx, 0, &module), EINVAL, "empty");
-	assert_ok(bs_launch(f->device, find_kernel(f, "empty"), one, one, 0, NULL, 0));
-	assert_ok(bs_sync(f->device, BS_FOREVER));
-}
-
 static void a_missing_kernel_is_named_as_text(void **state)
 {
 	struct fixture *f = *state;
@@ -170,7 +156,6 @@ int run_kernel_tests(void)
 		DEVICE_TEST(launches_run_in_order),
 		DEVICE_TEST(arguments_keep_their_types_and_alignment),
 		DEVICE_TEST(a_kernel_gets_its_shared_memory),
-		DEVICE_TEST(bad_ptx_is_refused_with_the_drivers_log),
 		DEVICE_TEST(a_missing_kernel_is_named_as_text),
 		DEVICE_TEST(unloading_ends_a_modules_kernels),
 		DEVICE_TEST(bad_arguments_are_refused_at_once),

@@ -44,7 +44,7 @@ static void an_update_changes_later_runs_only(void **state)
 
 	assert_refused(bs_replay_update(f->device, replay, 3, args, 3), ERANGE, "the replay has 3");
 	assert_refused(bs_replay_update(f->device, replay, 0, args, 2), EINVAL,
-		       "16 bytes of arguments, not 12");
+		       "launch 0, of add_u32, has 16 bytes of arguments, not 12");
 }
 
 static void a_replay_with_a_freed_handle_is_refused_until_it_is_mended(void **state)
