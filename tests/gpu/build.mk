@@ -26,7 +26,7 @@ gpu-bundle: gpu-files
 
 test-gpu: $(if $(CAN_BUILD),gpu-files)
 	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run tests/gpu/real.sh tests/gpu/foreign.sh \
-		tests/parity/shapes.sh tests/unit/api.sh tests/unit/isolation.sh tests/unit/examples.sh
+		tests/parity/shapes.sh tests/parity/stages.sh tests/unit/api.sh tests/unit/isolation.sh tests/unit/examples.sh
 
 bench: $(if $(CAN_BUILD),gpu-files)
 	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/bench/run $(BENCH)
