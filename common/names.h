@@ -10,7 +10,10 @@
 #define RUNTIME_DIR_VARIABLE "BARSWAP_RUNTIME_DIR"
 #define SOCKET_NAME	     "socket"
 
+#define STATE_DIR "/var/lib/barswap"
+
 /* In libexec/barswap. */
+#define SELFTEST_NAME "barswap-selftest"
 #define KEEPER_NAME "barswap-keeper"
 #define WORKER_NAME "barswap-worker"
 

@@ -45,17 +45,18 @@ static int discover_from_module(struct manager *manager, struct error *error)
 		return r;
 
 	manager->module = take_fd(&fd);
+	freeze_judge(manager);
 	while (manager->n_dies < MIN(info.n_dies, BAR_SWAP_MAX_DIES)) {
 		struct die *die = add_die(manager);
 
 		lease_die_info(manager->module, die->index, &die->info);
 		/* Programs that outlived an earlier daemon may still need this die's node. */
-		if (die->info.state == BAR_SWAP_STATE_LIVE &&
+		if ((info.flags & BAR_SWAP_BOARD_PROGRAMMED) && die->info.state == BAR_SWAP_STATE_LIVE &&
 		    (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED)))
 			request_new(die, REQUEST_WAKE, NULL, NULL);
 	}
 	node_hide_stale(manager->group);
-	up_read_record(manager);
+	caution_read_record(manager);
 	return 0;
 }
 
@@ -126,7 +127,7 @@ void board_discover(struct manager *manager)
 	int r = manager->standalone ? -ENODEV : discover_from_module(manager, &problem);
 
 	/* libcuda must not be what loads the driver: on dies that are not parked, that locks up. */
-	if (r == -ENODEV && !running &&
+	if (r == -ENODEV && !running && !manager->hands_off.code &&
 	    (manager->standalone || access("/proc/driver/nvidia", F_OK) == 0))
 		r = discover_from_driver(manager, &problem);
 
@@ -170,12 +171,12 @@ static void announce(struct die *die)
 		return;
 
 	if (new_state && is->state == BAR_SWAP_STATE_FAILED) {
-		log_die(LOG_ERR, die->index, "die %u has failed: %s", die->index, is->reason);
+		log_event(LOG_ERR, MESSAGE_DIE_FAILED, die->index, "die %u has failed: %s", die->index, is->reason);
 		/* A failed die must not keep the others out of the slot. */
 		if (die->acquired)
 			request_new(die, REQUEST_RELEASE, NULL, NULL);
 	} else if (new_state) {
-		log_die(LOG_INFO, die->index, "die %u is %s", die->index, state_name(is->state));
+		log_event(LOG_INFO, MESSAGE_DIE_CHANGED, die->index, "die %u is %s", die->index, state_name(is->state));
 	}
 	peers_emit(die->manager, "DieChanged", "ussbs", die->index, state_name(is->state),
 		   placement_name(is->placement), !!(is->flags & BAR_SWAP_DIE_PINNED), is->reason);
@@ -190,6 +191,7 @@ void board_refresh(struct manager *manager)
 	if (manager->module >= 0 && ioctl(manager->module, BAR_SWAP_IOC_INFO, &info) == 0) {
 		manager->n_slots = info.n_slots;
 		manager->config = info.config;
+		manager->programmed = info.flags & BAR_SWAP_BOARD_PROGRAMMED;
 	}
 
 	for_each_die(manager, die) {
@@ -215,7 +217,7 @@ int board_configure(struct manager *manager)
 	struct bar_swap_config config = { .flags = up_may_shrink(manager) ? BAR_SWAP_CONFIG_SHRINK :
 									    0 };
 
-	if (manager->module < 0 || config.flags == manager->config)
+	if (manager->module < 0 || manager->hands_off.code || config.flags == manager->config)
 		return 0;
 	for_each_die(manager, die)
 		if (die_is_bound(die) || die->keeper_busy)

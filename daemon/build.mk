@@ -8,7 +8,7 @@ BS_CPPFLAGS += -DSYSCONFDIR='"$(SYSCONFDIR)"' $(DAEMON_INCLUDES)
 DAEMON_INCLUDES := $(call pkg_cflags,--silence-errors libnl-genl-3.0)
 
 # Rewritten when SYSCONFDIR changes, since "make" and "make install" may be given different ones.
-$(B)/obj/daemon/main.o: $(B)/obj/sysconfdir
+$(B)/obj/daemon/main.o $(B)/obj/daemon/selftest/report.o: $(B)/obj/sysconfdir
 $(B)/obj/sysconfdir: FORCE
 	@mkdir -p $(@D); echo '$(SYSCONFDIR)' | cmp -s - $@ || echo '$(SYSCONFDIR)' >$@
 
@@ -30,6 +30,8 @@ install-daemon: $(B)/bin/barswapd $(DAEMON_HELPERS)
 	install -Dm755 -t $(DESTDIR)$(SBINDIR) $<
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/barswap $(DAEMON_HELPERS)
 	$(call install_template,systemd/barswapd.service.in,$(PREFIX)/lib/systemd/system)
+	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/barswapd.socket
+	install -Dm644 -t $(DESTDIR)$(DATADIR)/dbus-1/system-services systemd/io.barswap1.service
 	install -Dm644 systemd/barswap.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/barswap.conf
 	install -Dm644 systemd/barswap.modprobe $(DESTDIR)$(PREFIX)/lib/modprobe.d/barswap.conf
 	install -Dm644 -t $(DESTDIR)$(DBUSDIR) systemd/io.barswap1.conf

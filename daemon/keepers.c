@@ -71,6 +71,11 @@ int keeper_order(struct request *request, enum control_type order, struct error 
 {
 	struct die *die = request->die;
 
+	if (die->manager->hands_off.code)
+		return error_import(error, &die->manager->hands_off);
+	if (freeze_is_risky(die->manager, order))
+		freeze_arm(die->manager);
+
 	if (!die->keeper.pid) {
 		int r = child_start(die, KEEPER_NAME, &die->keeper, on_message, on_end, die, error);
 

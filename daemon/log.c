@@ -19,7 +19,24 @@ static bool stderr_is_journal(void)
 	       fstat(STDERR_FILENO, &st) == 0 && st.st_dev == device && st.st_ino == inode;
 }
 
-void log_die(int priority, int die, const char *format, ...)
+static void send_to_journal(int priority, const char *id, int die, const char *text)
+{
+	char fields[4][2100];
+	struct iovec vector[ARRAY_SIZE(fields)];
+	int count = 0;
+
+	snprintf(fields[count++], sizeof(*fields), "MESSAGE=%s", text);
+	snprintf(fields[count++], sizeof(*fields), "PRIORITY=%d", priority);
+	if (id)
+		snprintf(fields[count++], sizeof(*fields), "MESSAGE_ID=%s", id);
+	if (die != LOG_NO_DIE)
+		snprintf(fields[count++], sizeof(*fields), "BARSWAP_DIE=%d", die);
+	for (int i = 0; i < count; i++)
+		vector[i] = (struct iovec){ fields[i], strlen(fields[i]) };
+	sd_journal_sendv(vector, count);
+}
+
+void log_event(int priority, const char *id, int die, const char *format, ...)
 {
 	char text[2048];
 	va_list args;
@@ -30,11 +47,8 @@ void log_die(int priority, int die, const char *format, ...)
 	for (char *newline; (newline = strchr(text, '\n'));)
 		*newline = ' ';
 
-	if (!stderr_is_journal())
-		fprintf(stderr, "barswapd: %s\n", text);
-	else if (die == LOG_NO_DIE)
-		sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", priority, NULL);
+	if (stderr_is_journal())
+		send_to_journal(priority, id, die, text);
 	else
-		sd_journal_send("MESSAGE=%s", text, "PRIORITY=%d", priority, "BARSWAP_DIE=%d", die,
-				NULL);
+		fprintf(stderr, "barswapd: %s\n", text);
 }

@@ -18,8 +18,19 @@ static const char usage[] =
 	"  --runtime-dir DIR  Run with no bar_swap.ko, systemd or system bus, and serve the\n"
 	"                     GPUs that libcuda has. Clients set " RUNTIME_DIR_VARIABLE "=DIR.\n"
 	"  --config FILE      Read FILE and FILE.d, not " SETTINGS_PATH "\n"
+	"  --check            Only say whether the settings have a mistake\n"
 	"  -h, --help         Show this help\n"
 	"  --version          Show the version\n";
+
+static int check_settings(struct manager *manager)
+{
+	struct error error;
+
+	if (settings_load(&manager->settings, manager->settings_path, &error) == 0)
+		return EXIT_SUCCESS;
+	log_error("%s", error.text);
+	return EXIT_FAILURE;
+}
 
 /* Returns an exit status, or -1 to go on. */
 static int parse_options(int argc, char **argv, struct manager *manager)
@@ -27,10 +38,12 @@ static int parse_options(int argc, char **argv, struct manager *manager)
 	static const struct option options[] = {
 		{ "runtime-dir", required_argument, NULL, 'r' },
 		{ "config", required_argument, NULL, 'c' },
+		{ "check", no_argument, NULL, 'k' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'v' },
 		{ 0 },
 	};
+	bool check = false;
 
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
 		switch (option) {
@@ -44,6 +57,9 @@ static int parse_options(int argc, char **argv, struct manager *manager)
 				log_error("cannot read %s: %m", ESCAPED(optarg));
 				return EXIT_FAILURE;
 			}
+			break;
+		case 'k':
+			check = true;
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -59,7 +75,7 @@ static int parse_options(int argc, char **argv, struct manager *manager)
 		log_error("unexpected argument '%s'; see barswapd --help", ESCAPED(argv[optind]));
 		return EXIT_USAGE;
 	}
-	return -1;
+	return check ? check_settings(manager) : -1;
 }
 
 /* Each client takes a few descriptors, and the caps allow more than the usual 1024. */

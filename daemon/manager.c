@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <string.h>
 #include <systemd/sd-daemon.h>
 
 #include "common/lease.h"
@@ -16,7 +17,7 @@ void manager_init(struct manager *manager)
 {
 	*manager = (struct manager){
 		.runtime_dir = RUNTIME_DIR,
-		.state_dir = "/var/lib/barswap",
+		.freeze.watchdog.fd = -1,
 		.module = -1,
 		.runtime = -1,
 		.lock = -1,
@@ -40,6 +41,8 @@ static bool all_stopped(struct manager *manager)
 
 static void notify_status(struct manager *manager)
 {
+	const char *why = manager->hands_off.text;
+	bool hands_off = manager->hands_off.code;
 	unsigned int live = 0, failed = 0;
 
 	for_each_die(manager, die) {
@@ -47,12 +50,16 @@ static void notify_status(struct manager *manager)
 		failed += die->info.state == BAR_SWAP_STATE_FAILED;
 	}
 	if (live == manager->notified.live && failed == manager->notified.failed &&
-	    manager->n_dies == manager->notified.dies)
+	    manager->n_dies == manager->notified.dies && hands_off == manager->notified.hands_off)
 		return;
+	manager->notified.hands_off = hands_off;
 	manager->notified.dies = manager->n_dies;
 	manager->notified.live = live;
 	manager->notified.failed = failed;
-	sd_notifyf(false, "STATUS=%u dies: %u live, %u failed", manager->n_dies, live, failed);
+	if (hands_off)
+		sd_notifyf(false, "STATUS=Hands off: %.*s", (int)strcspn(why, "\n"), why);
+	else
+		sd_notifyf(false, "STATUS=%u dies: %u live, %u failed", manager->n_dies, live, failed);
 }
 
 static int on_pass(sd_event_source *source, void *data)
@@ -71,6 +78,7 @@ static int on_pass(sd_event_source *source, void *data)
 			child_hang_up(&die->keeper);
 	}
 	up_advance(manager);
+	freeze_advance(manager);
 	notify_status(manager);
 
 	if (!manager->stopping)
@@ -210,6 +218,7 @@ int manager_start(struct manager *manager, struct error *error)
 	if (r < 0)
 		return r;
 
+	freeze_take_over(manager);
 	access_resolve(manager);
 	board_discover(manager);
 	r = peers_listen(manager, error);
@@ -244,6 +253,7 @@ void manager_done(struct manager *manager)
 	manager->pass = sd_event_source_disable_unref(manager->pass);
 	for_each_die(manager, die)
 		die_done(die);
+	freeze_disarm(manager);
 	sd_bus_message_unref(manager->up.message);
 	peers_done(manager);
 	events_unsubscribe(manager);

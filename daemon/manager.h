@@ -16,6 +16,7 @@
 #include "daemon/control.h"
 #include "daemon/log.h"
 #include "daemon/settings.h"
+#include "daemon/watchdog.h"
 
 /* Who made a call. */
 struct caller {
@@ -63,7 +64,7 @@ struct worker {
 	struct caller client; /* its uid is fixed for the worker's life */
 	struct error error;   /* why it ended */
 	uint64_t pinned;      /* host memory besides the ring */
-	uint64_t vram;	      /* in its buffers, kept ones included */
+	const struct account *account; /* NULL until it has sent it */
 	unsigned int n_kept;
 };
 
@@ -141,7 +142,7 @@ struct die {
 struct manager {
 	sd_event *event;
 	sd_event_source *pass, *idle_timer;
-	const char *runtime_dir, *state_dir, *settings_path;
+	const char *runtime_dir, *settings_path;
 	bool standalone, stopping;
 	const char *libexec;
 
@@ -156,10 +157,22 @@ struct manager {
 	struct error problem;	/* why there are no dies */
 	struct error hands_off; /* why no die may be touched; code 0 if they may */
 	uint32_t n_dies, n_slots, config;
+	bool programmed; /* the module has written to PCI */
 	struct die dies[BAR_SWAP_MAX_DIES];
 
+	enum mode passed; /* the most that this board has ever shown to work */
+
 	struct {
-		bool passed; /* on this board, ever */
+		const struct peer *peer; /* NULL unless a selftest is running */
+		enum mode mode;
+	} test;
+
+	struct {
+		struct watchdog watchdog;
+		sd_event_source *tick; /* while a risky step is under way */
+	} freeze;
+
+	struct {
 		enum {
 			UP_NOT_RUNNING,
 			UP_SLEEPING,
@@ -173,10 +186,12 @@ struct manager {
 
 	struct {
 		unsigned int dies, live, failed;
+		bool hands_off;
 	} notified;
 
 	int runtime, lock; /* the directory, and the file that keeps a second daemon out */
 	sd_event_source *listener;
+	bool activated; /* the listening socket is systemd's */
 	TAILQ_HEAD(, peer) peers;
 };
 
@@ -267,8 +282,24 @@ int pool_make_room(struct die *die, struct error *error);
 void pool_sleep_idle(struct manager *manager);
 struct die *pool_choose(struct manager *manager);
 
-/* up.c: the cautious start, and "barswapctl up", which ends it */
-void up_read_record(struct manager *manager);
+/* caution.c: the cautious start, and what lifts it */
+void caution_read_record(struct manager *manager);
+int caution_record(struct manager *manager, enum mode passed, struct error *error);
+enum mode caution_mode(const struct manager *manager);
+int caution_begin_test(struct peer *peer, enum mode mode, struct error *error);
+void caution_end_test(struct peer *peer);
+
+/* freeze.c: the watchdog during a risky step, and hands off after one that froze */
+void freeze_take_over(struct manager *manager);
+void freeze_judge(struct manager *manager);
+int freeze_clear(struct manager *manager, struct error *error);
+bool freeze_is_risky(const struct manager *manager, enum control_type order);
+void freeze_arm(struct manager *manager);
+void freeze_advance(struct manager *manager);
+void freeze_disarm(struct manager *manager);
+
+/* up.c: "barswapctl up" and "down" */
+bool up_is_untried(const struct manager *manager);
 bool up_is_cautious(const struct manager *manager);
 bool up_may_shrink(const struct manager *manager);
 int up_begin(struct manager *manager, sd_bus_message *message, struct error *error);

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Each method parses, checks, authorises, and queues a request, which replies when it is done. */
+#include <string.h>
+
 #include "common/bus.h"
+#include "common/text.h"
 #include "daemon/manager.h"
 
 enum need {
 	NEED_NOTHING,
 	NEED_DIES,
-	NEED_MEMBER,
+	NEED_MEMBER, /* and dies that may be touched */
 };
 
 int reply_with(sd_bus_message *call, const struct error *error)
@@ -16,11 +19,18 @@ int reply_with(sd_bus_message *call, const struct error *error)
 	return sd_bus_reply_method_errorf(call, bus_error_name(error->code), "%s", error->text);
 }
 
+static int identify(struct peer *peer, sd_bus_message *call, struct caller *caller, struct error *error)
+{
+	int r = peer->direct ? 0 : access_identify_sender(peer->manager, call, caller);
+
+	return r < 0 ? error_set(error, r, "cannot tell who is calling: %m") : 0;
+}
+
 static int admit(struct peer *peer, sd_bus_message *call, enum need need, struct caller *caller,
 		 struct error *error)
 {
 	struct manager *manager = peer->manager;
-	int r = 0;
+	int r;
 
 	*caller = peer->caller;
 	if (peer->over_cap)
@@ -33,20 +43,37 @@ static int admit(struct peer *peer, sd_bus_message *call, enum need need, struct
 	board_refresh(manager);
 
 	if (need >= NEED_DIES && !manager->n_dies)
-		return error_import(error, &manager->problem);
+		return error_import(error, manager->hands_off.code ? &manager->hands_off : &manager->problem);
 	if (need < NEED_MEMBER)
 		return 0;
 
-	if (!peer->direct)
-		r = access_identify_sender(manager, call, caller);
+	r = identify(peer, call, caller, error);
 	if (r < 0)
-		return error_set(error, r, "cannot tell who is calling: %m");
+		return r;
 	if (!caller->member)
 		return error_set(error, EACCES,
 				 "permission denied: user %u is not in the group %s\n"
 				 "As root, run 'usermod -aG %s USER'; then log in again.",
 				 caller->uid, manager->settings.group, manager->settings.group);
+	if (manager->hands_off.code)
+		return error_import(error, &manager->hands_off);
+	if (manager->test.peer && !caller->admin)
+		return error_set(error, EBUSY, "'barswapctl selftest' has the dies\nWait for it to end.");
 	return manager->stopping ? error_set(error, EPIPE, "barswapd is stopping") : 0;
+}
+
+/* "what" completes "only root may". */
+static int admit_root(struct peer *peer, sd_bus_message *call, enum need need, const char *what,
+		      struct error *error)
+{
+	struct caller caller;
+	int r = admit(peer, call, need, &caller, error);
+
+	if (r == 0 && need < NEED_MEMBER)
+		r = identify(peer, call, &caller, error);
+	if (r == 0 && !caller.admin)
+		return error_set(error, EACCES, "permission denied: only root may %s", what);
+	return r;
 }
 
 static int authorise(const struct die *die, enum request_kind kind, const struct caller *caller,
@@ -147,7 +174,7 @@ static int method_up(sd_bus_message *call, void *data, sd_bus_error *unused)
 	int r = admit(peer, call, NEED_MEMBER, &caller, &error);
 
 	(void)unused;
-	if (r == 0 && up_is_cautious(peer->manager) && !caller.admin)
+	if (r == 0 && up_is_untried(peer->manager) && !caller.admin)
 		r = error_set(&error, EACCES,
 			      "permission denied: only root may end a board's cautious start");
 	if (r == 0)
@@ -166,6 +193,61 @@ static int method_down(sd_bus_message *call, void *data, sd_bus_error *unused)
 	if (r == 0)
 		r = up_undo(peer->manager, call, &error);
 	return handled(call, r, &error);
+}
+
+static int method_clear(sd_bus_message *call, void *data, sd_bus_error *unused)
+{
+	struct peer *peer = data;
+	struct error error;
+	int r = admit_root(peer, call, NEED_NOTHING, "clear the record of a freeze", &error);
+
+	(void)unused;
+	if (r == 0)
+		r = freeze_clear(peer->manager, &error);
+	return reply_with(call, r < 0 ? &error : NULL);
+}
+
+static int admit_test(struct peer *peer, sd_bus_message *call, enum mode *mode, struct error *error)
+{
+	const char *name = "";
+	int r = admit_root(peer, call, NEED_MEMBER, "test the board", error);
+
+	if (r < 0)
+		return r;
+	sd_bus_message_read(call, "s", &name);
+	*mode = strcmp(name, "auto") == 0 ? MODE_AUTO : MODE_SWAP;
+	if (*mode == MODE_SWAP && strcmp(name, "swap") != 0)
+		return error_set(error, EINVAL, "the mode is auto or swap, not '%s'", ESCAPED(name));
+	if (!peer->direct)
+		return error_set(error, EINVAL, "a test needs the direct socket, whose closing ends it");
+	if (peer->manager->module < 0)
+		return error_set(error, ENODEV, "there is no board to test without bar_swap.ko");
+	return 0;
+}
+
+static int method_begin_test(sd_bus_message *call, void *data, sd_bus_error *unused)
+{
+	struct error error;
+	enum mode mode = MODE_UNSET;
+	int r = admit_test(data, call, &mode, &error);
+
+	(void)unused;
+	if (r == 0)
+		r = caution_begin_test(data, mode, &error);
+	return reply_with(call, r < 0 ? &error : NULL);
+}
+
+static int method_record_pass(sd_bus_message *call, void *data, sd_bus_error *unused)
+{
+	struct peer *peer = data;
+	struct error error;
+	enum mode mode = MODE_UNSET;
+	int r = admit_test(peer, call, &mode, &error);
+
+	(void)unused;
+	if (r == 0)
+		r = caution_record(peer->manager, mode, &error);
+	return reply_with(call, r < 0 ? &error : NULL);
 }
 
 static int append_dies(struct manager *manager, sd_bus_message *reply)
@@ -240,6 +322,9 @@ const sd_bus_vtable manager_vtable[] = {
 	METHOD("Reset", "u", "die\0", "", "", method_reset),
 	METHOD("Up", "", "", "", "", method_up),
 	METHOD("Down", "", "", "", "", method_down),
+	METHOD("Clear", "", "", "", "", method_clear),
+	METHOD("BeginTest", "s", "mode\0", "", "", method_begin_test),
+	METHOD("RecordPass", "s", "mode\0", "", "", method_record_pass),
 	SD_BUS_SIGNAL_WITH_NAMES("DieChanged", "ussbs", "die\0state\0placement\0pinned\0reason\0",
 				 0),
 	SD_BUS_SIGNAL_WITH_NAMES("ClientChanged", "ubuus", "die\0present\0pid\0uid\0command\0", 0),

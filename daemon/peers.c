@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <systemd/sd-daemon.h>
 
 #include "common/bus.h"
 #include "common/names.h"
@@ -18,6 +19,7 @@
 
 static void peer_free(struct peer *peer)
 {
+	caution_end_test(peer);
 	requests_abandon(peer->manager, peer->bus);
 	TAILQ_REMOVE(&peer->manager->peers, peer, link);
 	sd_bus_close_unref(peer->bus);
@@ -141,11 +143,10 @@ int peers_claim(struct manager *manager, struct error *error)
 }
 
 /* The socket gets its name only once it listens, so that a client that sees it can connect. */
-static int listen_direct(struct manager *manager, struct error *error)
+static int create_socket(struct manager *manager, struct error *error)
 {
 	CLEANUP(closep) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
 	struct sockaddr_un draft = { .sun_family = AF_UNIX };
-	int r;
 
 	snprintf(draft.sun_path, sizeof(draft.sun_path), "%s/.new", manager->runtime_dir);
 	unlink(draft.sun_path);
@@ -153,7 +154,29 @@ static int listen_direct(struct manager *manager, struct error *error)
 	    chmod(draft.sun_path, 0666) < 0 || listen(fd, SOMAXCONN) < 0 ||
 	    renameat(AT_FDCWD, draft.sun_path, manager->runtime, SOCKET_NAME) < 0)
 		return error_set(error, errno, "cannot listen in %s: %m", manager->runtime_dir);
+	return take_fd(&fd);
+}
 
+static int obtain_socket(struct manager *manager, struct error *error)
+{
+	int count = sd_listen_fds(true), fd = SD_LISTEN_FDS_START;
+
+	if (count == 0)
+		return create_socket(manager, error);
+	if (count != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) <= 0 ||
+	    fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
+		return error_set(error, EINVAL, "barswapd.socket must pass one listening UNIX stream socket");
+	manager->activated = true;
+	return fd;
+}
+
+static int listen_direct(struct manager *manager, struct error *error)
+{
+	CLEANUP(closep) int fd = obtain_socket(manager, error);
+	int r;
+
+	if (fd < 0)
+		return fd;
 	r = sd_event_add_io(manager->event, &manager->listener, fd, EPOLLIN, on_connection,
 			    manager);
 	if (r < 0)
@@ -183,7 +206,7 @@ int peers_listen(struct manager *manager, struct error *error)
 
 void peers_stop_listening(struct manager *manager)
 {
-	if (manager->listener)
+	if (manager->listener && !manager->activated)
 		unlinkat(manager->runtime, SOCKET_NAME, 0);
 	manager->listener = sd_event_source_disable_unref(manager->listener);
 }

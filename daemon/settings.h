@@ -17,7 +17,7 @@ enum mode {
 struct settings {
 	enum mode mode;
 	uint64_t max_live_dies, warm_workers, turn_commands;
-	usec_t idle_sleep, wait_timeout, answer_timeout, turn_time, overstay;
+	usec_t idle_sleep, wait_timeout, answer_timeout, turn_time, overstay, freeze_timeout;
 	uint64_t max_connections, max_devices, max_pinned, max_handles, max_module_size;
 	char group[SETTINGS_NAME_SIZE], worker_user[SETTINGS_NAME_SIZE];
 };

@@ -127,7 +127,10 @@ static int step_shut_down(struct request *request, struct error *error)
 	error_format(error, EPIPE, "barswapd has stopped, and this device's memory is lost");
 	if (!end_workers(die, error))
 		return 0;
-	return has_module(die) && die_is_bound(die) ? order(request, CONTROL_SHUT_DOWN, error) : 1;
+	/* On a board that has never been used, a live die is not of our waking. */
+	if (!die->manager->programmed || !die_is_bound(die))
+		return 1;
+	return order(request, CONTROL_SHUT_DOWN, error);
 }
 
 static const struct {

@@ -1,98 +1,23 @@
 // SPDX-License-Identifier: MIT
-/*
- * With no Mode= set, a board keeps to what has been seen to work on real K80s: one swapped
- * die live at a time, and no strap. "up" tries the rest, and its success is recorded.
- */
-#include <fcntl.h>
-#include <limits.h>
-#include <string.h>
-#include <sys/stat.h>
-
-#include "common/text.h"
-#include "daemon/ini.h"
+/* "barswapctl up" and "down". */
 #include "daemon/manager.h"
-
-#define RECORD_NAME    "passed"
-#define RECORD_SECTION "Passed"
-#define RECORD_FORMAT  "1"
-
-/* The record is for one board: the same dies at the same addresses. */
-struct record {
-	char dies[BAR_SWAP_MAX_DIES * sizeof(((struct bar_swap_die_info *)0)->address)];
-	bool known_format, same_dies, up;
-};
-
-static void list_dies(struct manager *manager, struct record *record)
-{
-	for_each_die(manager, die)
-		text_append(record->dies, sizeof(record->dies), "%s%s", die->index ? " " : "",
-			    die->info.address);
-}
-
-static int assign(const char *key, const char *value, void *data, struct error *error)
-{
-	struct record *record = data;
-
-	(void)error;
-	if (!strcasecmp(key, "Format"))
-		record->known_format = !strcmp(value, RECORD_FORMAT);
-	else if (!strcasecmp(key, "Dies"))
-		record->same_dies = !strcasecmp(value, record->dies);
-	else if (!strcasecmp(key, "Up"))
-		record->up = !strcasecmp(value, "yes");
-	return 0;
-}
-
-void up_read_record(struct manager *manager)
-{
-	struct record record = { .dies = "" };
-	struct error error;
-	char path[PATH_MAX];
-	int r;
-
-	list_dies(manager, &record);
-	snprintf(path, sizeof(path), "%s/" RECORD_NAME, manager->state_dir);
-	r = ini_read(path, RECORD_SECTION, assign, &record, &error);
-
-	manager->up.passed = r == 0 && record.known_format && record.same_dies && record.up;
-	if (r < 0 && r != -ENOENT)
-		log_warning("ignoring what this board has passed: %s", error.text);
-	else if (r == 0 && !manager->up.passed)
-		log_warning("ignoring %s: it is for another board, or in another format", path);
-}
-
-static int write_record(struct manager *manager, struct error *error)
-{
-	struct record record = { .dies = "" };
-	char path[PATH_MAX], draft[PATH_MAX];
-	CLEANUP(closep) int fd = -1;
-
-	list_dies(manager, &record);
-	snprintf(path, sizeof(path), "%s/" RECORD_NAME, manager->state_dir);
-	snprintf(draft, sizeof(draft), "%s/." RECORD_NAME, manager->state_dir);
-	mkdir(manager->state_dir, 0755);
-
-	fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
-	if (fd < 0 ||
-	    dprintf(fd, "[" RECORD_SECTION "]\nFormat=" RECORD_FORMAT "\nDies=%s\nUp=yes\n",
-		    record.dies) < 0 ||
-	    fsync(fd) < 0 || rename(draft, path) < 0)
-		return error_set(error, errno, "the dies are up, but %s cannot be written: %m",
-				 path);
-	return 0;
-}
 
 bool up_is_cautious(const struct manager *manager)
 {
-	return manager->module >= 0 && manager->settings.mode == MODE_UNSET && !manager->up.passed;
+	return caution_mode(manager) == MODE_UNSET;
+}
+
+/* Whether "up" would try what neither Mode= nor an earlier pass allows. */
+bool up_is_untried(const struct manager *manager)
+{
+	return manager->settings.mode == MODE_UNSET && caution_mode(manager) != MODE_AUTO;
 }
 
 bool up_may_shrink(const struct manager *manager)
 {
-	if (manager->settings.mode != MODE_UNSET)
-		return manager->settings.mode == MODE_AUTO;
-	return manager->up.passed || manager->up.phase == UP_SLEEPING ||
-	       manager->up.phase == UP_WAKING;
+	if (manager->up.phase == UP_SLEEPING || manager->up.phase == UP_WAKING)
+		return manager->settings.mode != MODE_SWAP;
+	return caution_mode(manager) == MODE_AUTO;
 }
 
 static bool has_own_bars(const struct die *die)
@@ -129,6 +54,8 @@ static int begin(struct manager *manager, int phase, sd_bus_message *message, st
 {
 	if (manager->up.phase != UP_NOT_RUNNING)
 		return error_set(error, EBUSY, "another 'barswapctl up' or 'down' is under way");
+	if (manager->test.peer)
+		return error_set(error, EBUSY, "'barswapctl selftest' is running");
 	manager->up.phase = phase;
 	manager->up.error.code = 0;
 	manager->up.message = sd_bus_message_ref(message);
@@ -183,8 +110,8 @@ static void judge(struct manager *manager)
 		error_format(
 			error, ENOSPC, "no die can have BARs of its own%s\nSee: barswapctl doctor",
 			manager->settings.mode == MODE_SWAP ? " with Mode=swap" : " on this board");
-	if (!error->code && up_is_cautious(manager) && write_record(manager, error) == 0)
-		manager->up.passed = true;
+	if (!error->code && up_is_untried(manager))
+		caution_record(manager, MODE_AUTO, error);
 }
 
 void up_advance(struct manager *manager)

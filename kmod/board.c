@@ -224,8 +224,28 @@ int bs_board_use(void)
 	}
 
 	pci_lock_rescan_remove();
-	if (!bs.programmed)
+	if (bs.hands_off)
+		err = -EROFS;
+	else if (!bs.programmed)
 		err = first_use();
+	pci_unlock_rescan_remove();
+	return err;
+}
+
+/* Every write to PCI comes after the first use, so refusing that refuses them all. */
+int bs_board_hands_off(bool on)
+{
+	int err = 0;
+
+	pci_lock_rescan_remove();
+	mutex_lock(&bs_lock);
+	if (on && bs.programmed)
+		err = -EBUSY;
+	else if (!on && bs.forced_off)
+		err = -EROFS;
+	else
+		bs.hands_off = on;
+	mutex_unlock(&bs_lock);
 	pci_unlock_rescan_remove();
 	return err;
 }
@@ -300,6 +320,9 @@ int __init bs_board_init(void)
 
 	for (i = 0; i < ARRAY_SIZE(bs.slots); i++)
 		INIT_LIST_HEAD(&bs.slots[i].queue);
+	bs.hands_off = bs.forced_off;
+	if (bs.hands_off)
+		pr_notice("hands_off=1: the dies stay parked, and nothing is written to PCI\n");
 	bs.scratch = kvmalloc(plan_scratch_size(), GFP_KERNEL);
 	if (!bs.scratch)
 		return -ENOMEM;

@@ -42,6 +42,10 @@ static int do_info(struct bs_client *client, void *data)
 	info->n_dies = bs.n_dies;
 	info->n_slots = bs.plan->n_slots;
 	info->config = bs.config;
+	info->flags = (bs.programmed ? BAR_SWAP_BOARD_PROGRAMMED : 0) |
+		      (bs.hands_off ? BAR_SWAP_BOARD_HANDS_OFF : 0) |
+		      (bs.forced_off ? BAR_SWAP_BOARD_FORCED_OFF : 0) |
+(bs.tried ? BAR_SWAP_BOARD_TRIED : 0);
 	mutex_unlock(&bs_lock);
 	return 0;
 }
@@ -209,6 +213,28 @@ static int do_reset(struct bs_client *client, void *data)
 	return find_ref(client, data, &die) ?: bs_operate(client, die, BS_OP_RESET);
 }
 
+static int do_prepare(struct bs_client *client, void *data)
+{
+	struct bar_swap_prepare *arg = data;
+	bool decode = arg->step == BAR_SWAP_STEP_DECODE;
+	struct bs_die *die;
+	int err;
+
+	if ((!decode && arg->step != BAR_SWAP_STEP_RESET) || arg->reserved)
+		return -EINVAL;
+	err = bs_file_find_die(client, arg->die, &die);
+	if (err)
+		return err;
+	err = bs_operate(client, die, decode ? BS_OP_DECODE : BS_OP_FIRST_RESET);
+	if (err)
+		return err;
+
+	mutex_lock(&bs_lock);
+	arg->chip_id = die->decoding && !die->unbinding ? bs_chip_id(die) : 0;
+	mutex_unlock(&bs_lock);
+	return 0;
+}
+
 static bool is_one_line(const char *text, size_t size)
 {
 	size_t length = strnlen(text, size), i;
@@ -271,6 +297,13 @@ static int do_configure(struct bs_client *client, void *data)
 	return bs_board_configure(config->flags);
 }
 
+static int do_hands_off(struct bs_client *client, void *data)
+{
+	struct bar_swap_hands_off *arg = data;
+
+	return arg->on > 1 || arg->flags ? -EINVAL : bs_board_hands_off(arg->on);
+}
+
 struct command {
 	unsigned int number;
 	bool admin;
@@ -293,6 +326,8 @@ static const struct command commands[] = {
 	{ BAR_SWAP_IOC_WAKE, true, do_wake },
 	{ BAR_SWAP_IOC_SLEEP, true, do_sleep },
 	{ BAR_SWAP_IOC_RESET, true, do_reset },
+	{ BAR_SWAP_IOC_PREPARE, true, do_prepare },
+	{ BAR_SWAP_IOC_HANDS_OFF, true, do_hands_off },
 	{ BAR_SWAP_IOC_FAIL, true, do_fail },
 	{ BAR_SWAP_IOC_CONFIGURE, true, do_configure },
 };

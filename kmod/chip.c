@@ -171,9 +171,14 @@ void bs_chip_measure(struct bs_die *die)
 	die->sized = true;
 }
 
+u32 bs_chip_id(struct bs_die *die)
+{
+	return die->gone || !bar0(die) ? 0 : read_word(bar0(die) + REG_CHIP_ID);
+}
+
 bool bs_chip_answers(struct bs_die *die)
 {
-	u32 id = die->gone || !bar0(die) ? 0 : read_word(bar0(die) + REG_CHIP_ID);
+	u32 id = bs_chip_id(die);
 
 	return id && id != U32_MAX;
 }

@@ -161,12 +161,14 @@ struct bs_board {
 	struct bs_die dies[BAR_SWAP_MAX_DIES];
 	struct bs_bridge bridges[PLAN_MAX_BRIDGES]; /* parents first */
 	struct plan_options options;
+	bool forced_off; /* by hands_off= */
 
 	/* Written under both the rescan lock and bs_lock, so either is enough to read. */
 	struct plan_board *input;
 	struct plan *plan;
 	u32 config;
 	bool programmed;
+	bool hands_off; /* never with programmed */
 
 	struct plan_scratch *scratch;
 	struct bs_slot slots[PLAN_MAX_SLOTS];
@@ -211,6 +213,7 @@ void bs_board_exit(void);
 int bs_board_use(void);
 void bs_board_restore(void);
 int bs_board_configure(u32 flags);
+int bs_board_hands_off(bool on);
 void bs_board_refresh(void);
 int bs_board_replan(void);
 
@@ -237,6 +240,7 @@ void bs_chip_restore(struct bs_die *die);
 void bs_chip_measure(struct bs_die *die);
 int bs_chip_enable(struct bs_die *die);
 void bs_chip_disable(struct bs_die *die);
+u32 bs_chip_id(struct bs_die *die);
 bool bs_chip_answers(struct bs_die *die);
 bool bs_chip_bar1_answers(struct bs_die *die);
 bool bs_chip_strap_holds(struct bs_die *die);
@@ -304,7 +308,8 @@ void bs_status_publish(const struct bs_die *die, bool contended);
 
 /* operate.c */
 enum bs_operation {
-	BS_OP_DECODE, /* all of WAKE but the driver, for ACQUIRE */
+	BS_OP_FIRST_RESET, /* the resets that WAKE begins with */
+	BS_OP_DECODE, /* all of WAKE but the driver */
 	BS_OP_WAKE,
 	BS_OP_SLEEP,
 	BS_OP_RESET,
@@ -356,6 +361,7 @@ void bs_sysfs_exit(void);
 /* trial.c */
 bool bs_trial_misplaced(const struct bs_die *die);
 int bs_trial_examine(struct bs_die *die);
+int bs_trial_reset(void);
 int bs_trial_run(struct bs_lease *lease);
 void bs_trial_reset_work(struct work_struct *work);
 

@@ -33,6 +33,9 @@ static char *window;
 module_param(window, charp, 0444);
 MODULE_PARM_DESC(window, "A 64-bit window that the firmware does not declare, as BASE-END in hex");
 
+module_param_named(hands_off, bs.forced_off, bool, 0444);
+MODULE_PARM_DESC(hands_off, "Park the dies, and refuse everything that would write to PCI");
+
 /* Two hexadecimal numbers with a separator between them, and nothing else. */
 static bool __init parse_pair(const char *text, char separator, u64 *first, u64 *second)
 {

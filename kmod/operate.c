@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* WAKE, SLEEP and RESET. They take seconds, and hold bs_lock only for moments. */
+/* WAKE, SLEEP, RESET and PREPARE. They take seconds, and hold bs_lock only for moments. */
 #include "core.h"
 
 /* The die's placement turned out not to work: plan again, and start over. */
@@ -13,18 +13,23 @@ static int sleep_die(struct bs_die *die)
 	return 0;
 }
 
+static int first_reset(struct bs_die *die)
+{
+	int err = die->was_reset ? 0 : bs_chip_reset(die);
+
+	/* A die that offers no reset can still be used as it is. */
+	return err == -ENOTTY ? 0 : err;
+}
+
 /* Resets a parked die if @reset or if it never was, decodes it, and sees that it answers. */
 static int make_ready(struct bs_die *die, bool reset)
 {
 	bool misplaced;
 	int err;
 
-	if (reset || !die->was_reset) {
-		err = bs_chip_reset(die);
-		/* A die that offers no reset can still be used as it is. */
-		if (err && (reset || err != -ENOTTY))
-			return err;
-	}
+	err = reset ? bs_chip_reset(die) : first_reset(die);
+	if (err)
+		return err;
 	err = bs_trial_examine(die);
 
 	mutex_lock(&bs_lock);
@@ -121,6 +126,8 @@ static int perform(struct bs_client *client, struct bs_lease *lease, enum bs_ope
 			err = wake_die(die);
 		else if (op == BS_OP_RESET)
 			err = reset_die(die);
+		else if (op == BS_OP_FIRST_RESET)
+			err = first_reset(die);
 		else
 			err = make_ready(die, false);
 	}
@@ -140,7 +147,7 @@ static int attempt(struct bs_client *client, struct bs_lease *lease, enum bs_ope
 	/* Asked twice, so that a call that is bound to fail disturbs nothing. */
 	err = obstacle(lease, op);
 	if (!err && !READ_ONCE(die->bound))
-		err = bs_trial_run(lease);
+		err = op == BS_OP_FIRST_RESET ? bs_trial_reset() : bs_trial_run(lease);
 	if (err)
 		return err;
 

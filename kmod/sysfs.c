@@ -33,11 +33,13 @@ BOARD_ATTR(dies, bs.n_dies);
 BOARD_ATTR(slots, bs.plan->n_slots);
 BOARD_ATTR(max_live, bs.plan->max_live);
 BOARD_ATTR(programmed, bs.programmed);
+BOARD_ATTR(hands_off, bs.hands_off);
 BOARD_ATTR(shrink, !!(bs.config & BAR_SWAP_CONFIG_SHRINK));
 
 static struct attribute *board_attrs[] = {
 	&dev_attr_dies.attr,	   &dev_attr_slots.attr,  &dev_attr_max_live.attr,
-	&dev_attr_programmed.attr, &dev_attr_shrink.attr, NULL,
+	&dev_attr_programmed.attr, &dev_attr_shrink.attr, &dev_attr_hands_off.attr,
+	NULL,
 };
 
 static const struct attribute_group board_group = { .attrs = board_attrs };

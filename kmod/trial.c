@@ -127,20 +127,48 @@ static unsigned long enlist(void)
 	return dies;
 }
 
+/* Side by side, since each reset is mostly a wait. */
+static void reset_unused(unsigned long dies)
+{
+	unsigned int i;
+
+	for_each_set_bit(i, &dies, bs.n_dies)
+		if (!bs.dies[i].was_reset)
+			queue_work(system_unbound_wq, &bs.dies[i].reset_work);
+	for_each_set_bit(i, &dies, bs.n_dies)
+		flush_work(&bs.dies[i].reset_work);
+}
+
+/* Does the resets of a trial that is still to come, and nothing else of it. */
+int bs_trial_reset(void)
+{
+	unsigned long dies;
+	unsigned int i;
+
+	if (READ_ONCE(bs.tried))
+		return 0;
+	if (down_write_killable(&bs_plan_sem))
+		return -EINTR;
+
+	dies = READ_ONCE(bs.tried) ? 0 : enlist();
+	reset_unused(dies);
+	mutex_lock(&bs_lock);
+	for_each_set_bit(i, &dies, bs.n_dies)
+		bs_lease_end_own(&bs.dies[i].trial_lease);
+	mutex_unlock(&bs_lock);
+	up_write(&bs_plan_sem);
+	return 0;
+}
+
 static void try_plan(void)
 {
 	unsigned long dies = enlist(), answered = 0;
 	struct bs_die *die;
 	unsigned int i;
 
-	/* Side by side, since each reset is mostly a wait. */
-	for_each_set_bit(i, &dies, bs.n_dies)
-		if (!bs.dies[i].was_reset)
-			queue_work(system_unbound_wq, &bs.dies[i].reset_work);
-
+	reset_unused(dies);
 	for_each_set_bit(i, &dies, bs.n_dies) {
 		die = &bs.dies[i];
-		flush_work(&die->reset_work);
 		mutex_lock(&die->op_lock);
 		if (!examine(die))
 			__set_bit(i, &answered);

@@ -78,6 +78,8 @@ int command_sleep(int argc, char **argv);
 int command_reset(int argc, char **argv);
 int command_up(int argc, char **argv);
 int command_down(int argc, char **argv);
+int command_clear(int argc, char **argv);
+int command_selftest(int argc, char **argv);
 int command_run(int argc, char **argv);
 int command_top(int argc, char **argv);
 int command_identify(int argc, char **argv);

@@ -177,3 +177,17 @@ int command_down(int argc, char **argv)
 {
 	return call_for_board(argc, argv, "Down");
 }
+
+int command_clear(int argc, char **argv)
+{
+	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
+	CLEANUP(json_putp) json_object *status = NULL;
+	struct error error;
+
+	if (check_arguments(argc, argv, 0))
+		return EXIT_USAGE;
+	if (fetch_status(&bus, &status, &error) < 0 || bus_call(&bus, "Clear", NULL, &error, "") < 0)
+		return complain(&error);
+	puts(member(status, "hands_off") ? "the dies may be used again" : "there is nothing to clear");
+	return EXIT_SUCCESS;
+}

@@ -22,11 +22,13 @@ static const struct command {
 	{ "reset", "[N]", "Reset and revive die N, or every failed die", command_reset },
 	{ "up", "", "Wake, and keep awake, every die that can have BARs of its own", command_up },
 	{ "down", "", "Undo up", command_down },
+	{ "clear", "", "Use the dies again, after a step that froze the machine", command_clear },
 	{ "monitor", "[--json]", "Print changes as they happen", command_monitor },
 	{ "top", "[OPTION...]", "Watch holders, waits, swaps, VRAM and clients", command_top },
 	{ "identify", "[--json] N", "Show the card, slot and sibling of die N", command_identify },
 	{ "check", "FILE [--arch sm_NN | --die N]",
 	  "Say whether PTX, a cubin or a fatbin can run there", command_check },
+	{ "selftest", "[OPTION...]", "Try this board, from harmless to risky (selftest --help)", command_selftest },
 	{ "doctor", "[OPTION...]", "Explain the board, and what is in the way (doctor --help)",
 	  doctor_main },
 };
@@ -99,7 +101,9 @@ static int help(void)
 
 static int dispatch(int argc, char **argv)
 {
-	/* It has a help of its own. */
+	/* These have a help of their own. */
+	if (argc > 1 && strcmp(argv[1], "selftest") == 0)
+		return command_selftest(argc - 1, argv + 1);
 	if (argc > 1 && strcmp(argv[1], "doctor") == 0)
 		return doctor_main(argc - 1, argv + 1);
 	if (take_flag(&argc, argv, "--help") || take_flag(&argc, argv, "-h") ||

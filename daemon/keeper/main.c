@@ -5,7 +5,9 @@
 #include <sys/sysmacros.h>
 
 #include "common/lease.h"
+#include "common/marker.h"
 #include "common/names.h"
+#include "common/risk.h"
 #include "daemon/keeper/keeper.h"
 #include "daemon/nodes.h"
 
@@ -20,7 +22,9 @@ struct keeper {
 
 static int take(struct keeper *keeper, uint32_t flags, struct error *error)
 {
-	return lease_take(keeper->slot, keeper->die, flags, keeper->setup.wait_timeout, error);
+	int r = risk_first_lease(keeper->slot, keeper->die, error);
+
+	return r < 0 ? r : lease_take(keeper->slot, keeper->die, flags, keeper->setup.wait_timeout, error);
 }
 
 /* Returns "result", as the last step of one that began with take(). */
@@ -54,7 +58,8 @@ static bool place_anew(struct keeper *keeper)
 	struct error ignored;
 
 	if (lease_die_info(keeper->slot, keeper->die, &before) < 0 ||
-	    before.placement != BAR_SWAP_PLACEMENT_SHRUNK)
+	    before.placement != BAR_SWAP_PLACEMENT_SHRUNK ||
+	    risk_mark(RISK_RESET, keeper->slot, keeper->die, &ignored) < 0)
 		return false;
 	if (lease_die_call(keeper->slot, BAR_SWAP_IOC_RESET, keeper->die) != -EAGAIN) {
 		lease_fail_die(keeper->slot, keeper->die, before.reason);
@@ -95,8 +100,12 @@ static int open_die(struct keeper *keeper, struct error *error)
 
 static int bind_and_open(struct keeper *keeper, struct error *error)
 {
-	int r = ask_module(keeper, BAR_SWAP_IOC_WAKE, "wake", error);
+	int r = risk_prepare(keeper->slot, keeper->die, NULL, error);
 
+	if (r == 0)
+		r = risk_mark(RISK_OPEN, keeper->slot, keeper->die, error);
+	if (r == 0)
+		r = ask_module(keeper, BAR_SWAP_IOC_WAKE, "wake", error);
 	if (r == 0)
 		r = ask_module(keeper, BAR_SWAP_IOC_GUARD, "guard", error);
 	if (r == 0)
@@ -199,6 +208,8 @@ static int reset(struct keeper *keeper, struct error *error)
 	if (r < 0)
 		return r;
 	r = close_and_unbind(keeper, "reset", error);
+	if (r == 0)
+		r = risk_mark(RISK_RESET, keeper->slot, keeper->die, error);
 	return give(keeper, r < 0 ? r : ask_module(keeper, BAR_SWAP_IOC_RESET, "reset", error));
 }
 
@@ -252,6 +263,7 @@ int main(void)
 			keeper.slot = lease_open(&done.error);
 		if (keeper.slot >= 0 && steps[order.type](&keeper, &done.error) == 0)
 			done.error.code = 0;
+		marker_clear();
 
 		done.keeper.open = keeper.node >= 0;
 		done.keeper.pinned = keeper.pinned;

@@ -85,11 +85,17 @@ struct bar_swap_die_ref {
 };
 
 /* INFO and DIE_INFO describe the board. Neither touches hardware or waits for a lease. */
+#define BAR_SWAP_BOARD_PROGRAMMED (1U << 0) /* the first lease has been taken */
+#define BAR_SWAP_BOARD_HANDS_OFF (1U << 1) /* by HANDS_OFF, or by the parameter */
+#define BAR_SWAP_BOARD_FORCED_OFF (1U << 2) /* by the parameter hands_off= */
+#define BAR_SWAP_BOARD_TRIED (1U << 3) /* the plan has been tried; see PREPARE */
+
 struct bar_swap_info {
 	__u32 n_dies;
 	__u32 n_slots;
 	__u32 config; /* the BAR_SWAP_CONFIG_* flags in force */
-	__u32 reserved[5];
+	__u32 flags; /* BAR_SWAP_BOARD_* */
+	__u32 reserved[4];
 };
 
 #define BAR_SWAP_DIE_MAPPED (1U << 0) /* BAR1 is reachable */
@@ -134,6 +140,7 @@ struct bar_swap_die_info {
  *   EDEADLK    this file holds another die of the same slot
  *   EPERM      PIN on a narrowed file
  *   ENOSPC     the die has no placement
+ *   EROFS      the module keeps its hands off; see HANDS_OFF
  *   EIO        the slot has failed, or the die has and TEARDOWN is not set
  */
 #define BAR_SWAP_LEASE_TRY	(1U << 0)
@@ -256,6 +263,40 @@ struct bar_swap_config {
 };
 
 #define BAR_SWAP_IOC_CONFIGURE _IOW(BAR_SWAP_IOC_MAGIC, 29, struct bar_swap_config)
+
+/*
+ * PREPARE (admin) takes one of WAKE's steps ahead of it, so that the caller can
+ * record which was under way should the machine freeze. It fails as WAKE does,
+ * but needs no driver, and does nothing to a live die.
+ */
+enum bar_swap_step {
+	/* Resets this die if it never was, and those that a new plan is tried on. */
+	BAR_SWAP_STEP_RESET = 1,
+	/* Tries a new plan, straps included; decodes the die, and reads its chip ID. */
+	BAR_SWAP_STEP_DECODE,
+};
+
+struct bar_swap_prepare {
+	__u32 die;
+	__u32 step;
+	__u32 chip_id; /* out: the first word of BAR0, or 0 if the die does not decode */
+	__u32 reserved;
+};
+
+#define BAR_SWAP_IOC_PREPARE _IOWR(BAR_SWAP_IOC_MAGIC, 30, struct bar_swap_prepare)
+
+/*
+ * HANDS_OFF (admin) makes the module refuse the first lease, and with it every
+ * write to PCI, or allow it again. Dies stay parked.
+ *   EBUSY  "on" is 1, and the board has been programmed already
+ *   EROFS  "on" is 0, and the module was loaded with hands_off=1
+ */
+struct bar_swap_hands_off {
+	__u32 on;
+	__u32 flags;
+};
+
+#define BAR_SWAP_IOC_HANDS_OFF _IOW(BAR_SWAP_IOC_MAGIC, 31, struct bar_swap_hands_off)
 
 /*
  * mmap() at BAR_SWAP_MMAP_STATUS gives one read-only page, from which a holder

@@ -44,6 +44,12 @@ straps)
 btc-s37)
 	guest --kernel 6.12 --board btc-s37 -- pool.sh "TEST_EXCEPT='run_hides|until_down|remembers' up.sh"
 	;;
+selftest)
+	guest --cards 2 --watchdog -- service.sh selftest.sh
+	;;
+selftest-faults)
+	guest --kernel 6.12 --cards 2 --board btc-s37 -- selftest-faults.sh
+	;;
 nvidia470)
 	guest --driver nvidia470 -- nvidia470.sh
 	;;

@@ -43,6 +43,8 @@ static const struct request {
 	{ BAR_SWAP_IOC_WAKE, 60, ADMIN | E(EIO) },
 	{ BAR_SWAP_IOC_SLEEP, 120, ADMIN },
 	{ BAR_SWAP_IOC_RESET, 4, ADMIN | E(EBUSY) },
+	{ BAR_SWAP_IOC_PREPARE, 40, ADMIN | E(EIO) },
+	{ BAR_SWAP_IOC_HANDS_OFF, 10, E(EPERM) | E(EBUSY) },
 	{ BAR_SWAP_IOC_FAIL, 1, E(EPERM) },
 	{ BAR_SWAP_IOC_CHECK, 20, E(EIO) | E(ENXIO) },
 	{ BAR_SWAP_IOC_ROOM, 10, 0 },
@@ -78,6 +80,8 @@ static void random_call(struct fuzzer *fuzzer, int fd)
 		words[2] = below(fuzzer, 3);
 	} else if (request->number == BAR_SWAP_IOC_UNLEASE) {
 		words[1] = below(fuzzer, 2) * PIN;
+	} else if (request->number == BAR_SWAP_IOC_PREPARE) {
+		words[1] = below(fuzzer, 3);
 	} else if (request->number == BAR_SWAP_IOC_FAIL) {
 		words[2] = below(fuzzer, 4) ? 0 : 'x';
 	}

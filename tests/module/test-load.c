@@ -34,6 +34,80 @@ TEST(the_first_lease_programs_the_board)
 	assert_contains(read_file("/proc/iomem"), "c00000000-fffffffff : bar_swap slot");
 }
 
+static int hands_off(uint32_t on)
+{
+	return call(open_device(), BAR_SWAP_IOC_HANDS_OFF, &(struct bar_swap_hands_off){ on, 0 });
+}
+
+static void assert_hands_are_off(void)
+{
+	int fd = open_device();
+
+	assert_string_equal(read_file(SYSFS "/hands_off"), "1");
+	assert_errno(lease(fd, 0, 0), EROFS);
+	assert_errno(lease(fd, 0, TEARDOWN), EROFS);
+	assert_errno(acquire(fd, 1, BAR_SWAP_ACQUIRE_RESET), EROFS);
+	assert_errno(on_die(fd, BAR_SWAP_IOC_WAKE, 0), ENOLCK);
+	assert_ok(configure(BAR_SWAP_CONFIG_SHRINK));
+	assert_string_equal(driver_of(0), "bar_swap");
+	close(fd);
+}
+
+TEST(with_hands_off_nothing_is_written_even_for_root)
+{
+	long writes = rig_count("writes");
+
+	assert_ok(insert_module("bar_swap", "hands_off=1"));
+	assert_int_equal(board_info().flags, BAR_SWAP_BOARD_HANDS_OFF | BAR_SWAP_BOARD_FORCED_OFF);
+	assert_errno(hands_off(0), EROFS);
+	assert_hands_are_off();
+	assert_int_equal(rig_count("writes"), writes);
+}
+
+TEST(hands_can_be_taken_off_until_the_first_lease)
+{
+	long writes;
+
+	load("");
+	writes = rig_count("writes");
+	assert_errno(hands_off(2), EINVAL);
+	assert_ok(hands_off(1));
+	assert_hands_are_off();
+	assert_int_equal(rig_count("writes"), writes);
+
+	assert_ok(hands_off(0));
+	holding(0, 0);
+	assert_errno(hands_off(1), EBUSY);
+	assert_int_equal(board_info().flags, BAR_SWAP_BOARD_PROGRAMMED);
+}
+
+TEST(prepare_takes_the_steps_of_a_wake_one_by_one)
+{
+	struct bar_swap_prepare step = { .die = 1, .step = BAR_SWAP_STEP_RESET };
+	long resets;
+	int fd;
+
+	load("");
+	assert_ok(configure(BAR_SWAP_CONFIG_SHRINK));
+	assert_errno(call(open_device(), BAR_SWAP_IOC_PREPARE, &step), ENOLCK);
+	resets = rig_die(3, "resets=");
+	fd = holding(1, 0);
+	assert_ok(call(fd, BAR_SWAP_IOC_PREPARE, &step));
+	assert_int_equal(step.chip_id, 0);
+	assert_int_equal(rig_die(3, "resets="), resets + 1);
+
+	step.step = BAR_SWAP_STEP_DECODE;
+	assert_ok(call(fd, BAR_SWAP_IOC_PREPARE, &step));
+	assert_int_equal(step.chip_id, 0x0f22d0a1);
+	assert_string_equal(driver_of(1), "bar_swap");
+	assert_ok(on_die(fd, BAR_SWAP_IOC_WAKE, 1));
+	assert_int_equal(rig_die(3, "resets="), resets + 1);
+	assert_string_equal(read_file(SYSFS "/die1/resets"), "1");
+
+	step.step++;
+	assert_errno(call(fd, BAR_SWAP_IOC_PREPARE, &step), EINVAL);
+}
+
 TEST(bad_parameters_are_refused_by_name)
 {
 	assert_refused("slot=top", "slot=top: expected an address");
@@ -134,7 +208,9 @@ TEST(unload_is_refused_while_a_die_is_live)
 }
 
 GROUP(test_load, "load", FRESH(loading_and_asking_write_nothing_to_pci),
-      FRESH(the_first_lease_programs_the_board), FRESH(bad_parameters_are_refused_by_name),
+      FRESH(the_first_lease_programs_the_board), FRESH(with_hands_off_nothing_is_written_even_for_root),
+FRESH(hands_can_be_taken_off_until_the_first_lease), FRESH(prepare_takes_the_steps_of_a_wake_one_by_one),
+FRESH(bad_parameters_are_refused_by_name),
       FRESH(a_device_with_other_bars_is_no_die), FRESH(a_die_that_another_driver_has_is_left_alone),
       FRESH(only_the_test_build_can_switch_the_guard_off),
       SHARED(dies_are_numbered_in_address_order), SHARED(loading_nvidia_takes_no_parked_die),

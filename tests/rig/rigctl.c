@@ -29,7 +29,8 @@ static const char usage[] =
 	"  duration MS       make each later kernel take at least this long\n"
 	"  fault DIE FAULT   DIE is a number, a PCI address or \"all\". FAULT is all-ones,\n"
 	"                    dead, mute, wedge, strap-ignored, reset-clears-strap,\n"
-	"                    start-clears-strap, or none\n";
+	"                    start-clears-strap, freeze-at-write, freeze-at-reset,\n"
+	"                    freeze-at-strap, freeze-at-open, or none\n";
 
 static bool send_command(const char *line)
 {

@@ -21,6 +21,7 @@ Software:
   --driver-names ubuntu|debian
   --append ARGUMENTS           for the kernel's command line
   --share DIRECTORY            shown at /mnt, writable
+  --state FILE                 a disk for /var/lib/barswap that outlives the run
 Hardware:
   --board default|btc-s37
   --firmware qboot|seabios|ovmf
@@ -33,12 +34,14 @@ Hardware:
   --bystander root|switch|card add a network card there
   --memory SIZE, --cpus N, --address-bits N   2G, 2 and 36 by default
   --fault DIE:FAULT            as "rigctl fault", before any driver loads
+  --watchdog                   add a hardware watchdog
   --msi-works                  deliver MSIs
   --safe-exit                  libcuda's teardown works on a mapped swapped die
 The run:
   --timeout SECONDS            for COMMAND; 900 by default
   --shutdown                   end with "systemctl poweroff"
-  --expect KIND                pass only if it happens: hang, warning, leak, or a finding
+  --expect KIND                pass only if it happens: hang, warning, leak, freeze,
+                               reboot, or a finding
   --verbose                    print the guest's journal at the end
 EOF
 }
@@ -48,7 +51,7 @@ declare -A opt=(
 	[append]='' [share]='' [board]=default [firmware]=qboot [cards]=8 [card]=k80 [bar1]=''
 	[window]='' [low-window]='' [shared-switch]='' [bystander]='' [memory]=2G [cpus]=2
 	[address-bits]=36 [fault]='' [msi-works]='' [safe-exit]='' [timeout]=900 [shutdown]=''
-	[expect]='' [verbose]='' [print-kdir]=''
+	[expect]='' [verbose]='' [print-kdir]='' [state]='' [watchdog]=''
 )
 
 # What each option's value must match. The others take none.
@@ -61,7 +64,7 @@ declare -A accepts=(
 	[card]='k80|k80-single|m40|p40|v100' [bar1]=$SIZE [window]="$HEX-$HEX|none|firmware"
 	[low-window]='[1-9][0-9]*M' [bystander]='root|switch|card' [memory]=$SIZE [cpus]='[1-8]'
 	[address-bits]='3[6-9]|4[0-6]' [fault]='[0-9a-z]+:[a-z-]+' [timeout]='[1-9][0-9]*'
-	[expect]='[a-z-]+'
+	[expect]='[a-z-]+' [state]='.+'
 )
 
 # Fills "opt" and "command".

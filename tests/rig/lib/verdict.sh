@@ -4,7 +4,7 @@
 # Judges a run from the guest's console and the control device's log, whose lines are:
 #
 #   finding KIND TEXT   from the referee, until a line "clear"
-#   trouble KIND        from the guest: hang, leak or boot
+#   trouble KIND        from the guest: hang, leak or boot; from QEMU: freeze or reboot
 #   status N            COMMAND has ended
 #   rig success         the guest has reached its end
 
@@ -37,7 +37,7 @@ judge() {
 	for kind in $expected; do
 		[[ $seen == *" $kind "* ]] || failures+=("expected '$kind', which did not happen")
 	done
-	if [[ ! $seen =~ \ (hang|warning|boot)\  ]] && ! grep -qx 'rig success' "$log"; then
+	if [[ ! $seen =~ \ (hang|warning|boot|reboot)\  ]] && ! grep -qx 'rig success' "$log"; then
 		failures+=("the guest stopped before its end")
 	fi
 

@@ -42,6 +42,10 @@ static const struct {
 	{ "strap-ignored", FAULT_STRAP_IGNORED },
 	{ "reset-clears-strap", FAULT_RESET_CLEARS_STRAP },
 	{ "start-clears-strap", FAULT_START_CLEARS_STRAP },
+	{ "freeze-at-write", FAULT_FREEZE_AT_WRITE },
+	{ "freeze-at-reset", FAULT_FREEZE_AT_RESET },
+	{ "freeze-at-strap", FAULT_FREEZE_AT_STRAP },
+	{ "freeze-at-open", FAULT_FREEZE_AT_OPEN },
 };
 
 /* The dies that "all", a number or a PCI address stands for. */
@@ -282,6 +286,7 @@ static void control_machine_done(Notifier *notifier, void *data)
 
 	route_init();
 	referee_init(self->log);
+	freeze_init(self->log);
 }
 
 static void control_realize(DeviceState *dev, Error **errp)

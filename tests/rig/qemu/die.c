@@ -121,6 +121,7 @@ static void set_strap(Die *die, uint32_t strap)
 
 static void write_strap(Die *die, uint32_t value)
 {
+	freeze_if(die, FAULT_FREEZE_AT_STRAP);
 	if (die->chip_id != SIM_BOOT0)
 		referee_report("bad-strap", &die->pci, "is not a GK210, and its strap was written");
 	else if ((value & ~(RIG_STRAP_OVERRIDE | STRAP_SIZE_BITS)) != STRAP_OTHER_BITS)
@@ -133,6 +134,8 @@ static void write_strap(Die *die, uint32_t value)
 
 static void set_open(Die *die, bool open)
 {
+	if (open)
+		freeze_if(die, FAULT_FREEZE_AT_OPEN);
 	die->open = open;
 	if (!open) {
 		set_interrupt(die, false);
@@ -327,6 +330,7 @@ static void die_reset(DeviceState *qdev)
 	Die *die = K80_DIE(qdev);
 	PCIDevice *dev = &die->pci;
 
+	freeze_if(die, FAULT_FREEZE_AT_RESET);
 	if (die->open)
 		referee_report("reset-open", dev, "was reset while it was open");
 	if (!route_is_powered(dev))

@@ -268,6 +268,8 @@ static void watch_config_write(PCIDevice *dev, uint32_t offset, uint32_t value, 
 		referee_event(die_of(dev), value);
 	} else {
 		referee_config_writes++;
+		if (die_of(dev))
+			freeze_if(die_of(dev), FAULT_FREEZE_AT_WRITE);
 		own->write(dev, offset, value, size);
 	}
 	referee_check();

@@ -29,6 +29,10 @@ enum fault {
 	FAULT_STRAP_IGNORED = 1 << 4,
 	FAULT_RESET_CLEARS_STRAP = 1 << 5,
 	FAULT_START_CLEARS_STRAP = 1 << 6,
+	FAULT_FREEZE_AT_WRITE = 1 << 7,
+	FAULT_FREEZE_AT_RESET = 1 << 8,
+	FAULT_FREEZE_AT_STRAP = 1 << 9,
+	FAULT_FREEZE_AT_OPEN = 1 << 10,
 };
 
 struct Die {
@@ -69,6 +73,10 @@ struct span {
 /* die.c */
 Die *die_of(PCIDevice *dev); /* NULL if it is no die */
 void die_set_faults(Die *die, unsigned int faults);
+
+/* freeze.c */
+void freeze_init(FILE *log);
+void freeze_if(const Die *die, enum fault fault);
 
 /* route.c: where an access would go on a real board. */
 extern GPtrArray *route_devices; /* every PCI function */

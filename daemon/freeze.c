@@ -1,0 +1,215 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Surviving a step that freezes the machine. Whoever takes the step writes its marker;
+ * the daemon keeps the watchdog armed meanwhile, and judges the markers that it finds:
+ *
+ *   of an earlier boot      the machine went down in that step: hands off
+ *   of this boot, locked    the step is under way, perhaps for an earlier daemon
+ *   of this boot, unlocked  its writer was killed: remove it
+ */
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+
+#include "common/file.h"
+#include "common/marker.h"
+#include "common/text.h"
+#include "daemon/ini.h"
+#include "daemon/manager.h"
+
+#define FEED_INTERVAL SEC
+#define TEXT_SIZE     256
+#define MOST_NAMED    4
+
+#define FORCED_OFF                                                                                 \
+	"bar_swap.ko was loaded with hands_off=1, so barswap touches no die\n"                     \
+	"Take bar_swap.hands_off=1 off the kernel's command line, or out of modprobe.d, and reboot."
+
+struct marker {
+	char path[sizeof(MARKER_DIR) + NAME_MAX + 1];
+	bool of_this_boot;
+};
+
+/* "directory" may be NULL. */
+static bool next_marker(DIR *directory, struct marker *marker)
+{
+	char boot[BOOT_ID_SIZE];
+
+	for (struct dirent *entry; directory && (entry = readdir(directory));) {
+		if (entry->d_name[0] == '.')
+			continue;
+		snprintf(marker->path, sizeof(marker->path), MARKER_DIR "/%s", entry->d_name);
+		marker->of_this_boot = *marker_boot_id(boot) &&
+				       strncmp(entry->d_name, boot, strlen(boot)) == 0;
+		return true;
+	}
+	return false;
+}
+
+static int take_text(const char *key, const char *value, void *text, struct error *error)
+{
+	(void)error;
+	if (!strcasecmp(key, "Text"))
+		text_escape(text, TEXT_SIZE, value, SIZE_MAX);
+	return 0;
+}
+
+/* A marker that cannot be read still counts. */
+static void describe(const struct marker *marker, char text[static TEXT_SIZE])
+{
+	struct error ignored;
+
+	*text = '\0';
+	ini_read(marker->path, MARKER_SECTION, take_text, text, &ignored);
+	if (!*text)
+		snprintf(text, TEXT_SIZE, "a step whose marker is damaged (%.200s)",
+			 ESCAPED(marker->path));
+}
+
+static void find_frozen_steps(struct error *hands_off)
+{
+	CLEANUP(closedirp) DIR *directory = opendir(MARKER_DIR);
+	char steps[MOST_NAMED * (TEXT_SIZE + 16)] = "", text[TEXT_SIZE];
+	struct marker marker;
+	unsigned int count = 0;
+
+	if (!directory && errno != ENOENT) {
+		error_format(hands_off, errno,
+			     "cannot tell whether the machine has frozen: " MARKER_DIR ": %m");
+		hands_off->code = EROFS;
+		return;
+	}
+	while (next_marker(directory, &marker)) {
+		if (marker.of_this_boot || count++ >= MOST_NAMED)
+			continue;
+		describe(&marker, text);
+		text_append(steps, sizeof(steps), "%s%s", *steps ? ", and during " : "", text);
+	}
+	if (count > MOST_NAMED)
+		text_append(steps, sizeof(steps), ", and during %u more", count - MOST_NAMED);
+
+	hands_off->code = 0;
+	if (count)
+		error_format(hands_off, EROFS,
+			     "the machine froze or lost power during %s, so barswap touches no die\n"
+			     "The same step may freeze it again. To go on, run as root: barswapctl clear",
+			     steps);
+}
+
+/* Has the module refuse what the daemon refuses, since programs can go to it directly. */
+void freeze_judge(struct manager *manager)
+{
+	struct bar_swap_hands_off order = { 0 };
+	struct error before = manager->hands_off;
+
+	if (manager->standalone)
+		return;
+	find_frozen_steps(&manager->hands_off);
+	order.on = !!manager->hands_off.code;
+	if (manager->module >= 0 && ioctl(manager->module, BAR_SWAP_IOC_HANDS_OFF, &order) < 0 &&
+	    errno == EROFS)
+		error_format(&manager->hands_off, EROFS, FORCED_OFF);
+
+	if (manager->hands_off.code &&
+	    (!before.code || strcmp(before.text, manager->hands_off.text) != 0))
+		log_event(LOG_ERR, MESSAGE_HANDS_OFF, LOG_NO_DIE, "%s", manager->hands_off.text);
+	manager_kick(manager);
+}
+
+int freeze_clear(struct manager *manager, struct error *error)
+{
+	CLEANUP(closedirp) DIR *directory = manager->standalone ? NULL : opendir(MARKER_DIR);
+	struct marker marker;
+	int r = 0;
+
+	while (r == 0 && next_marker(directory, &marker))
+		if (!marker.of_this_boot)
+			r = file_remove(marker.path, error);
+	freeze_judge(manager);
+	return r == 0 && manager->hands_off.code ? error_import(error, &manager->hands_off) : r;
+}
+
+/* Removes the markers of writers that were killed. True if any step is still under way. */
+static bool sweep(void)
+{
+	CLEANUP(closedirp) DIR *directory = opendir(MARKER_DIR);
+	struct marker marker;
+	bool under_way = false;
+
+	while (next_marker(directory, &marker)) {
+		CLEANUP(closep) int fd = -1;
+		struct error error;
+		struct stat st;
+
+		if (marker.of_this_boot)
+			fd = open(marker.path, O_RDONLY | O_CLOEXEC);
+		if (fd < 0)
+			continue;
+		/* With no name left, it has been replaced by its writer's next step, or removed. */
+		if (flock(fd, LOCK_SH | LOCK_NB) < 0 || fstat(fd, &st) < 0 || !st.st_nlink)
+			under_way = true;
+		else if (file_remove(marker.path, &error) < 0)
+			log_warning("%s", error.text);
+	}
+	return under_way;
+}
+
+static int on_tick(sd_event_source *source, usec_t time, void *data)
+{
+	struct manager *manager = data;
+
+	(void)time;
+	watchdog_feed(&manager->freeze.watchdog);
+	manager_kick(manager);
+	sd_event_source_set_time(source, deadline_in(FEED_INTERVAL));
+	return sd_event_source_set_enabled(source, SD_EVENT_ONESHOT);
+}
+
+void freeze_arm(struct manager *manager)
+{
+	if (manager->standalone || manager->freeze.tick)
+		return;
+	if (sd_event_add_time(manager->event, &manager->freeze.tick, CLOCK_MONOTONIC,
+			      deadline_in(FEED_INTERVAL), 0, on_tick, manager) < 0)
+		return;
+	/* However busy the daemon is, it is not frozen. */
+	sd_event_source_set_priority(manager->freeze.tick, SD_EVENT_PRIORITY_IMPORTANT);
+	watchdog_arm(&manager->freeze.watchdog, manager->settings.freeze_timeout);
+}
+
+void freeze_disarm(struct manager *manager)
+{
+	manager->freeze.tick = sd_event_source_disable_unref(manager->freeze.tick);
+	watchdog_disarm(&manager->freeze.watchdog);
+}
+
+/* Any order takes a lease, and the first lease writes to PCI. */
+bool freeze_is_risky(const struct manager *manager, enum control_type order)
+{
+	return order == CONTROL_WAKE || order == CONTROL_RESET || !manager->programmed;
+}
+
+void freeze_advance(struct manager *manager)
+{
+	bool ordered = manager->test.peer;
+
+	if (!manager->freeze.tick)
+		return;
+	for_each_die(manager, die)
+		ordered |= die->keeper_busy && freeze_is_risky(manager, die->order);
+	if (!ordered && !sweep())
+		freeze_disarm(manager);
+}
+
+void freeze_take_over(struct manager *manager)
+{
+	if (manager->standalone)
+		return;
+	watchdog_recover();
+	if (sweep())
+		freeze_arm(manager);
+	freeze_judge(manager);
+}

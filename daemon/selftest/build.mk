@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: MIT
+
+# It is a client like any other, with the library built in: it may run before ldconfig has.
+SELFTEST_SOURCES := $(wildcard daemon/selftest/*.c libbarswap/*.c) daemon/nodes.c
+
+$(LIBEXEC)/barswap-selftest: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS)
+$(LIBEXEC)/barswap-selftest: $(call objects,$(SELFTEST_SOURCES)) $(COMMON)
+	$(link)
+
+.PHONY: install-selftest
+install-selftest: $(LIBEXEC)/barswap-selftest
+	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/barswap $<
+
+PRODUCT += $(LIBEXEC)/barswap-selftest
+INSTALL += install-selftest

@@ -1,0 +1,307 @@
+// SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "common/bus.h"
+#include "common/marker.h"
+#include "common/text.h"
+#include "daemon/selftest/selftest.h"
+
+#define REPORT_PATH STATE_DIR "/selftest-report.txt"
+#define EXIT_USAGE  2
+
+/* For sixteen dies to start and compile the kernels on two slow cores. */
+#define STEP_LIMIT  (1800 * SEC)
+#define SLEEP_LIMIT (120 * SEC)
+
+struct test {
+	const char *report;
+	size_t last; /* of the steps to take */
+	bool restart;
+	sd_bus *bus;
+	const char *mode; /* that the daemon is in; NULL before the first step */
+	json_object *progress;
+	char *gathered;
+};
+
+static int help(void)
+{
+	puts("Usage: barswapctl selftest [OPTION...]\n\n"
+	     "Tries this board step by step, from harmless to risky, and stops at the first failure.\n"
+	     "It goes on from where the last run stopped, even if that was a crash.\n\n"
+	     "  --until STEP   Stop after that step\n"
+	     "  --restart      Begin at the first step\n"
+	     "  --report FILE  Write the report there, not to " REPORT_PATH "\n\n"
+	     "Steps:");
+	for (size_t i = 0; i < n_steps; i++)
+		printf("  %-13s  %s\n", steps[i].name, steps[i].summary);
+	return EXIT_SUCCESS;
+}
+
+static int misuse(const char *what, const char *text)
+{
+	fprintf(stderr, "barswapctl: %s '%s'\nSee: barswapctl selftest --help\n", what, ESCAPED(text));
+	return EXIT_USAGE;
+}
+
+/* Returns an exit status, or -1 to go on. */
+static int parse_options(int argc, char **argv, struct test *test)
+{
+	static const struct option options[] = {
+		{ "report", required_argument, NULL, 'o' },
+		{ "until", required_argument, NULL, 'u' },
+		{ "restart", no_argument, NULL, 'r' },
+		{ "help", no_argument, NULL, 'h' },
+		{ 0 },
+	};
+
+	for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) >= 0;) {
+		switch (option) {
+		case 'o':
+			test->report = optarg;
+			break;
+		case 'u':
+			for (test->last = 0; strcmp(steps[test->last].name, optarg) != 0;)
+				if (++test->last == n_steps)
+					return misuse("selftest has no step", optarg);
+			break;
+		case 'r':
+			test->restart = true;
+			break;
+		case 'h':
+			return help();
+		case ':':
+			return misuse("a value must follow", argv[optind - 1]);
+		default:
+			return misuse("selftest has no option", argv[optind - 1]);
+		}
+	}
+	return optind < argc ? misuse("unexpected argument", argv[optind]) : -1;
+}
+
+static bool is_done(const struct test *test, const struct step *step)
+{
+	return progress_has(test->progress, step->name, "passed") ||
+	       progress_has(test->progress, step->name, "skipped");
+}
+
+static void start_over(struct test *test)
+{
+	json_object_put(test->progress);
+	test->progress = progress_new();
+}
+
+/* Everything that can be found wrong before the daemon is asked. The lock lasts until exit. */
+static int prepare(struct test *test, struct error *error)
+{
+	json_object *unfinished;
+	struct stat st;
+	int lock;
+
+	if (geteuid() != 0)
+		return error_set(error, EACCES, "permission denied: only root may test the board\n"
+						"Run: sudo barswapctl selftest");
+	if (lstat(test->report, &st) == 0 && !S_ISREG(st.st_mode))
+		return error_set(error, EINVAL, "the report cannot replace %s, which is not a plain file",
+				 ESCAPED(test->report));
+	mkdir(STATE_DIR, 0755);
+	lock = open(STATE_DIR "/.selftest.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	if (lock < 0)
+		return error_set(error, errno, "cannot write in " STATE_DIR ": %m");
+	if (flock(lock, LOCK_EX | LOCK_NB) < 0)
+		return error_set(error, EBUSY, "another selftest is running");
+
+	if (!test->restart && progress_load(&test->progress, error) < 0)
+		return error_result(error);
+	if (test->restart || is_done(test, &steps[n_steps - 1]))
+		start_over(test);
+
+	unfinished = progress_close_unfinished(test->progress);
+	if (!unfinished)
+		return 0;
+	printf("The last run %s in the step '%s'.\n",
+	       strcmp(attempt_text(unfinished, "result"), "froze") == 0 ? "ended with the machine" :
+									  "was interrupted",
+	       ESCAPED(attempt_text(unfinished, "step")));
+	return progress_save(test->progress, error);
+}
+
+static int sleep_all(struct error *error)
+{
+	struct outcome outcome = run_function(put_all_to_sleep, SLEEP_LIMIT, false);
+	const char *output = outcome.output ? outcome.output : "";
+
+	error_format(error, EBUSY, "the selftest needs all dies to itself: %.*s",
+		     (int)MAX(strlen(output), 1) - 1, output);
+	free(outcome.output);
+	return outcome.status == 0 ? 0 : error_result(error);
+}
+
+/*
+ * The first call keeps other users away, but the mode can change only once all dies sleep.
+ * It is made before every step, since a daemon that has been restarted knows nothing of it.
+ */
+static int enter_mode(struct test *test, const char *mode, struct error *error)
+{
+	int r = bus_call(&test->bus, "BeginTest", NULL, error, "s", mode);
+
+	if ((r < 0 && r != -EBUSY) || (r == 0 && test->mode && strcmp(test->mode, mode) == 0))
+		return r;
+	r = sleep_all(error);
+	if (r == 0)
+		r = bus_call(&test->bus, "BeginTest", NULL, error, "s", mode);
+	if (r == 0)
+		test->mode = mode;
+	return r;
+}
+
+static void print_dies(void)
+{
+	struct board board;
+
+	board_read(&board);
+	for (uint32_t i = 0; i < board.info.n_dies; i++)
+		printf("%s\n", board.dies[i].address);
+}
+
+static void check_same_board(struct test *test)
+{
+	struct outcome outcome = run_function(print_dies, SLEEP_LIMIT, false);
+
+	if (outcome.status == 0 && outcome.output && !progress_is_for(test->progress, outcome.output)) {
+		puts("The dies have changed since the last run, so this one begins again.");
+		start_over(test);
+		progress_is_for(test->progress, outcome.output);
+	}
+	free(outcome.output);
+}
+
+static int record_pass(struct test *test, const struct step *step, struct error *error)
+{
+	for (size_t i = 0; i < STEP_NEEDS; i++)
+		if (!step->proves_with[i] || !progress_has(test->progress, step->proves_with[i], "passed"))
+			return 0;
+	if (bus_call(&test->bus, "RecordPass", NULL, error, "s", step->mode) < 0)
+		return error_result(error);
+	printf("    recorded: with no Mode= set, this board may now run as with Mode=%s\n", step->mode);
+	return 0;
+}
+
+/* All that names the step is on the disk, and on the terminal, before the step is taken. */
+static int announce(struct test *test, const struct step *step, struct error *error)
+{
+	char text[128];
+	int r;
+
+	printf("[%2zu/%zu] %s: %s\n", (size_t)(step - steps) + 1, n_steps, step->name, step->summary);
+	snprintf(text, sizeof(text), "This report ends in the step '%s'.", step->name);
+	r = report_write(test->report, test->progress, text, test->gathered, error);
+	if (r == 0)
+		r = progress_save(test->progress, error);
+	snprintf(text, sizeof(text), "the selftest's step '%s'", step->name);
+	return r < 0 ? r : marker_set("selftest", text, error);
+}
+
+static int take_step(struct test *test, const struct step *step, struct error *error)
+{
+	json_object *attempt;
+	struct outcome outcome;
+	const char *result;
+	int r = enter_mode(test, step->mode, error);
+
+	if (r < 0)
+		return r;
+	attempt = progress_begin(test->progress, step->name);
+	r = announce(test, step, error);
+	if (r < 0)
+		return r;
+	outcome = run_function(step->run, STEP_LIMIT, true);
+	marker_clear();
+
+	result = outcome.status == 0 ? "passed" : outcome.status == EXIT_SKIPPED ? "skipped" : "failed";
+	printf("    %s (%.1f s)\n", result, (double)outcome.took / SEC);
+	progress_end(attempt, result, &outcome);
+	free(outcome.output);
+
+	/* Recorded first: a step that counts as done is never taken again. */
+	r = outcome.status == 0 ? record_pass(test, step, error) : 0;
+	if (r == 0)
+		r = progress_save(test->progress, error);
+	if (r == 0 && !is_done(test, step))
+		return error_set(error, EIO, "the selftest has failed at the step '%s'", step->name);
+	return r;
+}
+
+static int climb(struct test *test, struct error *error)
+{
+	int r = bus_call(&test->bus, "ListDies", NULL, error, "");
+
+	if (r < 0)
+		return r;
+	check_same_board(test);
+	test->gathered = report_gather(test->progress);
+	for (size_t i = 0; i <= test->last && r == 0; i++)
+		if (!is_done(test, &steps[i]))
+			r = take_step(test, &steps[i], error);
+	return r;
+}
+
+/* The report shows the dies as the last step left them; then they sleep, as they did before. */
+static int finish(struct test *test, int result, struct error *verdict)
+{
+	struct error error;
+
+	if (result == 0 && test->last < n_steps - 1)
+		error_format(verdict, 0, "The board has passed as far as the step '%s'.",
+			     steps[test->last].name);
+	else if (result == 0)
+		error_format(verdict, 0, "The board has passed.");
+	fprintf(result == 0 ? stdout : stderr, "%s%s\n", result == 0 ? "" : "barswapctl: ",
+		verdict->text);
+
+	free(test->gathered);
+	test->gathered = report_gather(test->progress);
+	if (report_write(test->report, test->progress, verdict->text, test->gathered, &error) == 0) {
+		printf("The report is in %s\n", ESCAPED(test->report));
+	} else {
+		fprintf(stderr, "barswapctl: %s\n", error.text);
+		result = -EIO;
+	}
+	if (test->mode && sleep_all(&error) < 0)
+		fputs("barswapctl: some dies are still live; see barswapctl status\n", stderr);
+	return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* This program is in PREFIX/libexec/barswap. */
+static void find_programs(void)
+{
+	static char bin[PATH_MAX];
+	CLEANUP(freep) char *self = realpath("/proc/self/exe", NULL);
+
+	snprintf(bin, sizeof(bin), "%s/../../bin", self ? dirname(self) : ".");
+	run_set_directory(bin);
+}
+
+int main(int argc, char **argv)
+{
+	static struct test test = { .report = REPORT_PATH };
+	struct error error;
+	int r;
+
+	test.last = n_steps - 1;
+	r = parse_options(argc, argv, &test);
+	if (r >= 0)
+		return r;
+	setlinebuf(stdout);
+	find_programs();
+	if (prepare(&test, &error) < 0) {
+		fprintf(stderr, "barswapctl: %s\n", error.text);
+		return EXIT_FAILURE;
+	}
+	return finish(&test, climb(&test, &error), &error);
+}

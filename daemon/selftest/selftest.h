@@ -1,0 +1,81 @@
+/* SPDX-License-Identifier: MIT */
+/* "barswapctl selftest": a ladder of steps from harmless to risky. See docs/selftest.md. */
+#pragma once
+
+#include <json-c/json.h>
+#include <stdbool.h>
+
+#include "bar_swap.h"
+#include "barswap/barswap.h"
+#include "common/clock.h"
+#include "common/error.h"
+
+/* How a step's process exits if the step does not apply to the board. */
+#define EXIT_SKIPPED 77
+
+#define STEP_NEEDS 2
+
+struct step {
+	const char *name, *summary;
+	const char *mode; /* of the daemon meanwhile */
+	/* In a process of its own. What it prints is kept, and it exits unless it passes. */
+	void (*run)(void);
+	/* If it and these steps have passed, the board is recorded as having passed its mode. */
+	const char *proves_with[STEP_NEEDS];
+};
+
+/* steps.c */
+extern const struct step steps[];
+extern const size_t n_steps;
+void put_all_to_sleep(void);
+
+/* dies.c: for steps. A call that fails ends the step with the reason. */
+struct board {
+	int fd; /* /dev/bar_swap */
+	struct bar_swap_info info;
+	struct bar_swap_die_info dies[BAR_SWAP_MAX_DIES];
+};
+
+/* A context on a die, and a buffer in it whose contents no other die or round has. */
+struct probe {
+	uint32_t die, round;
+	bs_device *device;
+	bs_buffer buffer;
+};
+
+_Noreturn void step_fail(const char *format, ...) PRINTF(1, 2);
+_Noreturn void step_skip(const char *why);
+void board_read(struct board *board);
+void call_daemon(const char *method, uint32_t die);
+void probe_open(struct probe *probe, uint32_t die);
+void probe_verify(struct probe *probe);
+
+/* run.c: child processes. Each ends when its parent does. */
+struct outcome {
+	int status; /* of exit(); -1 after a signal or the deadline, which the output then names */
+	usec_t took;
+	char *output; /* escaped line by line; the caller frees it */
+};
+
+void run_set_directory(const char *bin);
+pid_t run_start(const char *const argv[]);
+int run_wait(pid_t pid);
+struct outcome run_function(void (*function)(void), usec_t limit, bool echo);
+struct outcome run_command(const char *const argv[], usec_t limit);
+
+/* progress.c: each attempt at a step, kept on the disk so that it outlives a crash */
+json_object *progress_new(void);
+int progress_load(json_object **progress, struct error *error);
+int progress_save(json_object *progress, struct error *error);
+bool progress_is_for(json_object *progress, const char *dies);
+json_object *progress_attempts(json_object *progress);
+json_object *progress_begin(json_object *progress, const char *step);
+void progress_end(json_object *attempt, const char *result, const struct outcome *outcome);
+json_object *progress_close_unfinished(json_object *progress);
+bool progress_has(json_object *progress, const char *step, const char *result);
+const char *attempt_text(json_object *attempt, const char *key);
+
+/* report.c */
+char *report_gather(json_object *progress);
+int report_write(const char *path, json_object *progress, const char *verdict,
+		 const char *gathered, struct error *error);

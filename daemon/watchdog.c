@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A watchdog stops when it is closed if the last thing written to it was a 'V'. So it is
+ * fed with nothing else: a daemon that is killed closes it and so stops it, while a
+ * machine that freezes does neither.
+ */
+#include "daemon/watchdog.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/watchdog.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/ioctl.h>
+
+#include "common/file.h"
+#include "common/names.h"
+#include "daemon/log.h"
+
+#define CLASS	      "/sys/class/watchdog"
+#define MAX_WATCHDOGS 8
+
+/* Points at the device between its opening and the first 'V'. */
+#define ARMING RUNTIME_DIR "/arming"
+
+static bool has(unsigned int number, const char *attribute, const char *value)
+{
+	char path[PATH_MAX], line[64];
+
+	snprintf(path, sizeof(path), CLASS "/watchdog%u/%s", number, attribute);
+	return strcmp(file_read_line(path, line, sizeof(line)), value) == 0;
+}
+
+/* One that runs is somebody else's, and one with no way out could never be given back. */
+static bool is_free(unsigned int number)
+{
+	return has(number, "state", "inactive") && has(number, "nowayout", "0");
+}
+
+static bool is_software(unsigned int number)
+{
+	return has(number, "identity", "Software Watchdog");
+}
+
+void watchdog_feed(const struct watchdog *watchdog)
+{
+	if (watchdog->fd >= 0 && write(watchdog->fd, "V", 1) < 0)
+		log_warning("cannot feed the watchdog: %m");
+}
+
+static void start(struct watchdog *watchdog, unsigned int number, int seconds)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/dev/watchdog%u", number);
+	if (symlink(path, ARMING) < 0)
+		return;
+	watchdog->fd = open(path, O_WRONLY | O_CLOEXEC);
+	watchdog_feed(watchdog);
+	unlink(ARMING);
+	if (watchdog->fd < 0)
+		return;
+
+	/* Hardware that cannot count so far keeps its own timeout. */
+	watchdog->found_timeout = 0;
+	ioctl(watchdog->fd, WDIOC_GETTIMEOUT, &watchdog->found_timeout);
+	ioctl(watchdog->fd, WDIOC_SETTIMEOUT, &seconds);
+}
+
+void watchdog_arm(struct watchdog *watchdog, usec_t timeout)
+{
+	if (timeout == NEVER || watchdog->fd >= 0)
+		return;
+
+	/* Software's goes last: it cannot act once the processor has stopped. */
+	for (int software = 0; software <= 1; software++)
+		for (unsigned int i = 0; i < MAX_WATCHDOGS && watchdog->fd < 0; i++)
+			if (is_free(i) && is_software(i) == software)
+				start(watchdog, i, (int)MIN(timeout / SEC, INT_MAX));
+}
+
+void watchdog_disarm(struct watchdog *watchdog)
+{
+	if (watchdog->fd >= 0 && watchdog->found_timeout)
+		ioctl(watchdog->fd, WDIOC_SETTIMEOUT, &watchdog->found_timeout);
+	closep(&watchdog->fd);
+}
+
+void watchdog_recover(void)
+{
+	struct watchdog left = { .fd = open(ARMING, O_WRONLY | O_CLOEXEC) };
+
+	watchdog_feed(&left);
+	watchdog_disarm(&left);
+	unlink(ARMING);
+}
