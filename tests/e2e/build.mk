@@ -11,7 +11,11 @@ RIG_TESTS  += $(addprefix tests/e2e/rig.sh:,sharing clients btc-s37 main-6.1 fau
 SOAK_SEED ?= 1
 SOAK       = tests/e2e/guest/soak.sh $(SOAK_SEED) 100000 1000
 
-.PHONY: soak soak-unguarded test-nvidia470
+.PHONY: soak soak-unguarded test-nvidia470 test-recovery
+
+test-recovery: packages
+	@$(SUBMAKE) test-files
+	@TEST_JOBS=$(JOBS) $(RUN_TESTS) tests/e2e/rig.sh:selftest-faults tests/e2e/freeze.sh tests/e2e/rig.sh:selftest
 
 test-nvidia470: packages
 	B=$(B) tests/e2e/rig.sh nvidia470
