@@ -161,6 +161,10 @@ static float loss(const float *y, const float *target, float *dy, size_t count)
 	return sum / count;
 }
 
+/*
+ * The two sides round differently, so a weight on the threshold could send them apart. With these
+ * inputs, none that a loss depends on comes within 1e-5 of it, and the sides differ by under 1e-7.
+ */
 static void check_training(struct run *run)
 {
 	struct layer layer = new_layer(run, &training);
