@@ -17,8 +17,10 @@ SBINDIR    ?= $(PREFIX)/sbin
 LIBDIR     ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR    ?= $(PREFIX)/share
-# The system reads these two from fixed places, so only a private prefix gets its own.
-SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX)),/etc,$(PREFIX)/etc)
+MANDIR     ?= $(DATADIR)/man
+# The system reads some files from fixed places. With any other prefix, nothing is put outside it.
+PRIVATE_PREFIX := $(filter-out /usr /usr/local,$(PREFIX))
+SYSCONFDIR ?= $(PRIVATE_PREFIX)/etc
 DBUSDIR    ?= $(if $(filter /usr/local,$(PREFIX)),/etc,$(DATADIR))/dbus-1/system.d
 
 CLANG      ?= clang
@@ -50,10 +52,12 @@ $(call step,LD)
 $(Q)$(CC) $(BS_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.so,$^) $(filter %.a,$^) $(LIBS)
 endef
 
+TEMPLATE_VARIABLES := VERSION BINDIR SBINDIR LIBDIR INCLUDEDIR LIBEXECDIR MODPROBEDIR UDEVDIR
+
 # $(call install_template,FILE.in,DIRECTORY) fills in @VERSION@ and the directories.
 define install_template
 install -d $(DESTDIR)$(2)
-sed $(foreach v,VERSION BINDIR SBINDIR LIBDIR INCLUDEDIR,-e 's|@$(v)@|$($(v))|g') $(1) | \
+sed $(foreach v,$(TEMPLATE_VARIABLES),-e 's|@$(v)@|$($(v))|g') $(1) | \
 	install -m644 /dev/stdin $(DESTDIR)$(2)/$(notdir $(basename $(1)))
 endef
 
@@ -69,7 +73,8 @@ $(B)/obj/%.o: %.c
 	$(Q)$(CC) $(BS_CPPFLAGS) $(CPPFLAGS) $(BS_CFLAGS) $(CFLAGS) -MMD -MP -c -o $@ $<
 
 include common/build.mk libbarswap/build.mk daemon/build.mk $(wildcard daemon/*/build.mk) \
-	parity/build.mk kmod/build.mk tests/lib/build.mk examples/build.mk \
+	parity/build.mk kmod/build.mk boot/build.mk $(wildcard man/build.mk) debian/build.mk \
+	tests/lib/build.mk examples/build.mk \
 	$(filter-out tests/lib/%,$(wildcard tests/*/build.mk)) tests/build.mk
 -include $(shell find $(B)/obj -name '*.d' 2>/dev/null)
 

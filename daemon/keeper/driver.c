@@ -7,11 +7,8 @@
 #include "daemon/keeper/keeper.h"
 #include "daemon/nodes.h"
 
-/*
- * Without this, libcuda puts back the nodes of dies that are swapped out. It is not in
- * modprobe.d, since whoever else loads the driver relies on libcuda to make the nodes.
- */
-#define CORE_OPTIONS "NVreg_ModifyDeviceFiles=0"
+/* The name under which modprobe.d/barswap.conf has the driver's options. */
+#define OPTIONS_NAME "barswap-nvidia"
 
 /*
  * Debian's files come first: there "nvidia" is only an install rule, which would run a shell.
@@ -44,21 +41,49 @@ static bool is_installed(struct kmod_ctx *ctx, const char *name)
 	return kmod_module_new_from_name(ctx, name, &module) == 0 && kmod_module_get_path(module);
 }
 
-/* Options for the name come from modprobe.d; "options" are added to them. */
-static int insert(struct kmod_ctx *ctx, const char *name, const char *options, struct error *error)
+/* Takes the result of libkmod. */
+static int check_loaded(const char *name, int r, struct error *error)
 {
-	CLEANUP(module_unrefp) struct kmod_module *module = NULL;
-	int r = kmod_module_new_from_name(ctx, name, &module);
-
-	if (r == 0)
-		r = kmod_module_probe_insert_module(module, KMOD_PROBE_IGNORE_COMMAND, options,
-						    NULL, NULL, NULL);
 	if (r >= 0 || r == -EEXIST)
 		return 0;
 	error_format(error, r, "cannot load the NVIDIA module %s: %m\nThe cause is in: dmesg",
 		     name);
 	error->code = ENODEV;
 	return -ENODEV;
+}
+
+/* With its dependencies and its own options from modprobe.d, followed by barswap's. */
+static int insert_core(struct kmod_ctx *ctx, const char *name, struct error *error)
+{
+	CLEANUP(module_unrefp) struct kmod_module *module = NULL;
+	CLEANUP(module_unrefp) struct kmod_module *ours = NULL;
+	const char *options = NULL;
+	int r;
+
+	if (kmod_module_new_from_name(ctx, OPTIONS_NAME, &ours) == 0)
+		options = kmod_module_get_options(ours);
+	if (!options)
+		return error_set(error, ENODEV,
+				 "modprobe.d has no options for " OPTIONS_NAME
+				 ", and the NVIDIA driver is not safe without them\n"
+				 "Restore modprobe.d/barswap.conf, or install barswap again.");
+
+	r = kmod_module_new_from_name(ctx, name, &module);
+	if (r == 0)
+		r = kmod_module_probe_insert_module(module, KMOD_PROBE_IGNORE_COMMAND, options,
+						    NULL, NULL, NULL);
+	return check_loaded(name, r, error);
+}
+
+/* It depends on the core module alone. A probe would run the install rule for that one. */
+static int insert_uvm(struct kmod_ctx *ctx, const char *name, struct error *error)
+{
+	CLEANUP(module_unrefp) struct kmod_module *module = NULL;
+	int r = kmod_module_new_from_name(ctx, name, &module);
+
+	if (r == 0)
+		r = kmod_module_insert_module(module, 0, kmod_module_get_options(module));
+	return check_loaded(name, r, error);
 }
 
 static int find_major(const char *wanted)
@@ -86,8 +111,8 @@ static int load_modules(struct error *error)
 		if (!is_installed(ctx, namings[i].core))
 			continue;
 		if (access("/sys/bus/pci/drivers/nvidia", F_OK) < 0)
-			r = insert(ctx, namings[i].core, CORE_OPTIONS, error);
-		return r < 0 ? r : insert(ctx, namings[i].uvm, NULL, error);
+			r = insert_core(ctx, namings[i].core, error);
+		return r < 0 ? r : insert_uvm(ctx, namings[i].uvm, error);
 	}
 	return error_set(error, ENODEV,
 			 "the NVIDIA driver is not installed for this kernel\n"

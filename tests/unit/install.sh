@@ -12,7 +12,8 @@ test_every_kind_of_file_is_installed() {
 	for file in sbin/barswapd bin/barswap-parity libexec/barswap/barswap-{keeper,worker} \
 		include/barswap/{barswap,compute,bar_swap}.h include/cuda/fc_cuda.h \
 		lib/pkgconfig/barswap{,-fc}.pc lib/systemd/system/barswapd.service \
-		lib/udev/rules.d/70-barswap.rules lib/{modprobe,sysusers}.d/barswap.conf; do
+		lib/udev/rules.d/70-barswap{,-boot}.rules lib/{modprobe,sysusers}.d/barswap.conf \
+		lib/modprobe.d/barswap-boot.conf libexec/barswap/barswap-boot; do
 		[[ -s $prefix/$file ]] || fail "$file is missing"
 	done
 	expect_eq "$(find "$prefix/share/barswap/golden" -name '*.bin' | wc -l)" 40
