@@ -1,0 +1,40 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# The first boot, of a Debian that knows nothing of barswap.
+
+. tests/packages/guest/lib.sh
+
+test_without_barswap_nouveau_and_nvidiafb_go_for_the_dies() {
+	expect_eq "${#DIES[@]}" 4
+	# The one that came first has kept them, unless that was nouveau, which does not know the chip.
+	for die in "${DIES[@]##*/}"; do
+		echo "$die" >/sys/bus/pci/drivers/nvidiafb/unbind
+		echo "$die" 2>/dev/null >/sys/bus/pci/drivers/nouveau/bind || true
+	done
+	expect_eq "$(probers)" 'nouveau nvidiafb'
+}
+
+test_installing_changes_nothing_on_pci() {
+	cp -r /mnt/driver/. /
+	ldconfig
+	systemctl --quiet enable nvidia-persistenced
+
+	before=$(rigctl writes)
+	apt install /mnt/first/*.deb
+	udevadm settle
+	expect_eq "$(rigctl writes)" "$before"
+	expect_eq "$(drivers_of "${DIES[@]}")" none
+	expect_match "$output" 'reboot to use the bar_swap module'
+}
+
+test_dkms_has_built_the_module() {
+	expect_match "$(dkms status barswap)" "$(uname -r), x86_64: installed$"
+	expect_match "$(modinfo -n bar_swap)" /updates/dkms/bar_swap.ko
+}
+
+test_a_user_joins_the_group() {
+	usermod -aG barswap member
+}
+
+tap_main

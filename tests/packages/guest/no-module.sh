@@ -1,0 +1,24 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+#
+# The installed system, when the kernel refuses bar_swap.
+
+. tests/packages/guest/lib.sh
+
+test_no_driver_gets_a_die() {
+	[[ ! -e /sys/module/bar_swap ]]
+	[[ -d /sys/module/nvidia && -d /sys/module/nouveau && -d /sys/module/nvidiafb ]]
+	expect_eq "$(drivers_of "${DIES[@]}")" none
+	expect_eq "$(probers)" ''
+	expect_match "$(dmesg)" 'barswap: cannot load bar_swap'
+}
+
+test_the_desktop_card_works() {
+	expect_desktop_card_works
+}
+
+test_persistenced_does_not_run() {
+	expect_eq "$(systemctl show -P Result nvidia-persistenced)" exec-condition
+}
+
+tap_main
