@@ -120,10 +120,19 @@ static void put_holder(struct writer *w, const struct die *die)
 	close_containers(w, 2);
 }
 
+static uint64_t vram_of(const struct worker *worker)
+{
+	return worker->account ? worker->account->vram : 0;
+}
+
 static void put_users(struct writer *w, const struct die *die)
 {
 	const struct worker *worker;
+	uint64_t vram = 0;
 
+	TAILQ_FOREACH(worker, &die->workers, link)
+		vram += vram_of(worker);
+	put(w, "vram_used", "t", vram);
 	put_holder(w, die);
 
 	open_list(w, "waiting");
@@ -138,6 +147,7 @@ static void put_users(struct writer *w, const struct die *die)
 			continue;
 		open_process(w, worker->client.pid, worker->client.uid, worker->client.name);
 		put(w, "worker_pid", "u", (uint32_t)worker->child.pid);
+		put(w, "vram_used", "t", vram_of(worker));
 		close_containers(w, 1);
 	}
 	close_list(w);
@@ -190,9 +200,13 @@ static void put_die(struct writer *w, const struct die *die)
 
 static const char *mode_name(const struct manager *manager)
 {
-	if (up_is_cautious(manager))
-		return "cautious";
-	return manager->settings.mode == MODE_SWAP ? "swap" : "auto";
+	static const char *const names[] = {
+		[MODE_UNSET] = "cautious",
+		[MODE_AUTO] = "auto",
+		[MODE_SWAP] = "swap",
+	};
+
+	return names[caution_mode(manager)];
 }
 
 int status_append(struct manager *manager, sd_bus_message *reply)

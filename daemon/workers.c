@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <stddef.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 
 #include "common/lease.h"
 #include "common/names.h"
@@ -96,6 +99,8 @@ void worker_free(struct worker *worker)
 	leave_session(worker, WORKER_ENDING);
 	sd_event_source_disable_unref(worker->on_deaf);
 	child_forget(&worker->child);
+	if (worker->account)
+		munmap((void *)worker->account, sizeof(*worker->account));
 	TAILQ_REMOVE(&worker->die->workers, worker, link);
 	free(worker);
 }
@@ -143,6 +148,21 @@ static void note_pace(struct worker *worker, bool slow)
 	worker->silent = worker->in_long_kernel = false;
 }
 
+/* A file that is too short, or could become so, would end the daemon with SIGBUS. */
+static void take_account(struct worker *worker, int file)
+{
+	int seals = fcntl(file, F_GET_SEALS);
+	struct stat info;
+	void *account;
+
+	if (worker->account || seals < 0 || !(seals & F_SEAL_SHRINK) || fstat(file, &info) < 0 ||
+	    info.st_size != sizeof(*worker->account))
+		return;
+	account = mmap(NULL, sizeof(*worker->account), PROT_READ, MAP_SHARED, file, 0);
+	if (account != MAP_FAILED)
+		worker->account = account;
+}
+
 static void take_offer(struct worker *worker, int *fds)
 {
 	if (worker->state == WORKER_ENDING || fds[READY_FDS - 1] < 0)
@@ -179,6 +199,9 @@ static void handle_message(struct worker *worker, const struct control *message,
 	struct die *die = worker->die;
 
 	switch (message->type) {
+	case CONTROL_ACCOUNT:
+		take_account(worker, fds[0]);
+		break;
 	case CONTROL_READY:
 		take_offer(worker, fds);
 		break;

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 
+COMPLETIONDIR ?= $(DATADIR)/bash-completion/completions
+
 $(B)/bin/barswapctl: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS) \
 	-Wl,-rpath,'$$ORIGIN/../lib'
 $(B)/bin/barswapctl: $(call objects,$(wildcard daemon/ctl/*.c) daemon/nodes.c) $(COMMON) \
@@ -9,6 +11,8 @@ $(B)/bin/barswapctl: $(call objects,$(wildcard daemon/ctl/*.c) daemon/nodes.c) $
 .PHONY: install-ctl
 install-ctl: $(B)/bin/barswapctl
 	install -Dm755 -t $(DESTDIR)$(BINDIR) $<
+	install -Dm644 daemon/ctl/completion.bash $(DESTDIR)$(COMPLETIONDIR)/barswapctl
+	ln -sf barswapctl $(DESTDIR)$(COMPLETIONDIR)/barswap-parity
 
 PRODUCT += $(B)/bin/barswapctl
 INSTALL += install-ctl

@@ -3,6 +3,7 @@
 
 #include "common/text.h"
 #include "daemon/ctl/ctl.h"
+#include "daemon/ctl/prometheus.h"
 
 static int read_value(sd_bus_message *message, json_object **value);
 
@@ -193,7 +194,7 @@ static void print_notes(json_object *status)
 			       list_processes(text, sizeof(text), member(die, "waiting")));
 	}
 	if (strcmp(text_of(status, "mode"), "cautious") == 0 && number_of(status, "slots"))
-		puts("Cautious start: one swapped die is live at a time, until 'barswapctl up' or Mode=.");
+		puts("Cautious start: one swapped die is live at a time, until 'barswapctl selftest' passes.");
 }
 
 static void print_table(json_object *status)
@@ -218,27 +219,41 @@ static void print_table(json_object *status)
 	print_notes(status);
 }
 
+static void print_text(json_object *status)
+{
+	if (count_dies(status))
+		print_table(status);
+	if (member(status, "hands_off"))
+		printf("%sHANDS OFF: %s\n", count_dies(status) ? "\n" : "",
+		       text_of(status, "hands_off"));
+}
+
 int command_status(int argc, char **argv)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
 	CLEANUP(json_putp) json_object *status = NULL;
 	bool json = take_flag(&argc, argv, "--json");
+	bool metrics = take_flag(&argc, argv, "--prometheus");
 	struct error error;
 
 	if (check_arguments(argc, argv, 0))
 		return EXIT_USAGE;
-	if (fetch_status(&bus, &status, &error) < 0)
+	if (json && metrics)
+		return misuse("choose either --json or --prometheus");
+	if (fetch_status(&bus, &status, &error) < 0) {
+		if (metrics)
+			print_metrics(NULL);
 		return complain(&error);
+	}
 
-	if (json)
+	if (metrics)
+		print_metrics(status);
+	else if (json)
 		puts(json_object_to_json_string_ext(
 			status, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
 					JSON_C_TO_STRING_NOSLASHESCAPE));
-	else if (count_dies(status))
-		print_table(status);
-	if (!json && member(status, "hands_off"))
-		printf("%sHANDS OFF: %s\n", count_dies(status) ? "\n" : "",
-		       text_of(status, "hands_off"));
+	else
+		print_text(status);
 
 	if (!member(status, "problem"))
 		return EXIT_SUCCESS;
