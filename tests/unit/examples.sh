@@ -6,6 +6,11 @@
 . tests/lib/tap.sh
 . tests/lib/daemon.sh
 
+test_the_first_example_doubles_its_numbers() {
+	use_daemon
+	expect_match "$("$BUILD/tests/first" "$BUILD/tests/scale.ptx")" '^die [0-9]+ .*: 0 2 4 \.\.\. 2046$'
+}
+
 test_the_moe_layer_matches_the_cpu() {
 	use_daemon
 	output=$("$BUILD/tests/moe_layer") || fail "$output"
