@@ -16,7 +16,7 @@ paths() {
 
 # The figures of a real GPU are worth keeping.
 report() {
-	[[ -z ${REAL_CUDA:-} ]] || grep -E 'sm_|padded_|cluster_|ternary_' <<<"$output" |
+	[[ -z ${REAL_CUDA:-} ]] || grep -E ' sm_|] (padded|cluster|ternary)_' <<<"$output" |
 		sed 's/^/# /' >&"$REPORT"
 }
 
