@@ -10,7 +10,7 @@
 #define LARGE_SHARED_ARCH 70
 #define CLUSTER_ARCH	  90
 
-/* Stops at 2^32 times the last side, which is over every limit. */
+/* Exact below 2^32, which is over every limit. It never wraps. */
 static uint64_t volume(bs_dim dim)
 {
 	return MIN((uint64_t)dim.x * dim.y, UINT32_MAX) * dim.z;
@@ -95,11 +95,11 @@ static int check_cluster(const bs_device *device, const bs_kernel_properties *ke
 	bool given = shape->cluster.y, required = kernel->required_cluster.x;
 	bs_dim cluster = given ? shape->cluster : kernel->required_cluster, grid = shape->grid;
 
+	if (!given && !required && !kernel->needs_cluster)
+		return 0;
 	if (!given && !required)
-		return kernel->needs_cluster ?
-			       fail(EINVAL, "the kernel runs only in clusters (.explicitcluster); "
-					    "use bs_launch_cluster()") :
-			       0;
+		return fail(EINVAL, "the kernel runs only in clusters (.explicitcluster); "
+				    "use bs_launch_cluster()");
 	if (!cluster.x)
 		return fail(EINVAL, "the cluster needs an x of at least 1");
 	if (!device->properties.max_cluster_blocks) {
@@ -119,9 +119,20 @@ static int check_cluster(const bs_device *device, const bs_kernel_properties *ke
 		return fail(EINVAL,
 			    "the grid is " DIM ", which is no multiple of the cluster, " DIM,
 			    SIDES(grid), SIDES(cluster));
+	/* The driver takes a required cluster from the kernel. */
 	if (required)
 		shape->cluster = (bs_dim){ 0 };
 	return 0;
+}
+
+static int check_arguments(const bs_kernel_properties *kernel, size_t count, size_t bytes)
+{
+	if (kernel->argument_bytes < 0 || bytes == (size_t)kernel->argument_bytes)
+		return 0;
+	return fail(EINVAL,
+		    "it has %zu bytes of arguments (%zu given), "
+		    "and the kernel takes %d (%d declared)",
+		    bytes, count, kernel->argument_bytes, kernel->argument_count);
 }
 
 int limits_check(const bs_device *device, const bs_kernel_properties *kernel, struct shape *shape,
@@ -135,11 +146,5 @@ int limits_check(const bs_device *device, const bs_kernel_properties *kernel, st
 		r = check_cluster(device, kernel, shape);
 	if (r == 0)
 		r = check_shared(device, kernel, shape->shared_bytes);
-	if (r == 0 && kernel->argument_bytes >= 0 &&
-	    argument_bytes != (size_t)kernel->argument_bytes)
-		return fail(
-			EINVAL,
-			"it has %zu bytes of arguments (%zu given), and the kernel takes %d (%d declared)",
-			argument_bytes, n_args, kernel->argument_bytes, kernel->argument_count);
-	return r;
+	return r < 0 ? r : check_arguments(kernel, n_args, argument_bytes);
 }

@@ -10,8 +10,9 @@ static int send_image(bs_device *device, const void *bytes, size_t size, struct 
 	int r = queue_push_data(&device->queue, (struct ring_command){ .op = RING_IMAGE }, bytes,
 				size);
 
-	if (r == 0)
-		r = device_create(device, HANDLE_MODULE, &command, NULL, &handle);
+	if (r < 0)
+		return r;
+	r = device_create(device, HANDLE_MODULE, &command, NULL, &handle);
 	if (r < 0)
 		return r;
 	handle->image = image;

@@ -17,7 +17,7 @@ int call_check(struct call *call, cu_result result, const char *what)
 	if (result == CU_OUT_OF_MEMORY)
 		code = ENOMEM;
 	else if (result == CU_INVALID_VALUE || result == CU_INVALID_HANDLE ||
-		 result == CU_OUT_OF_RESOURCES)
+		 result == CU_OUT_OF_RESOURCES || result == CU_INVALID_CLUSTER_SIZE)
 		code = EINVAL;
 	return cuda_error(&call->error, code, result, what);
 }

@@ -54,6 +54,7 @@ enum {
 	CU_NOT_FOUND = 500,
 	CU_NOT_READY = 600,
 	CU_OUT_OF_RESOURCES = 701,
+	CU_INVALID_CLUSTER_SIZE = 912,
 };
 
 enum cu_device_attribute {

@@ -14,6 +14,8 @@ TEST_FILES += $(B)/tests/test-foreign
 
 GPU_FILES := $(addprefix $(B)/tests/,client test-api test-foreign parity-shapes parity-wrong moe_layer \
 	bench-runtime bench-kernels)
+GPU_TESTS := $(addprefix tests/,gpu/real.sh gpu/foreign.sh parity/shapes.sh parity/stages.sh \
+	unit/api.sh unit/isolation.sh unit/examples.sh)
 CAN_BUILD := $(shell command -v $(CLANG))
 GPU_BUILD := $(if $(CAN_BUILD),$(B),$(B)/gpu)
 
@@ -25,8 +27,7 @@ gpu-bundle: gpu-files
 	tests/gpu/bundle $(B) $(GPU_FILES)
 
 test-gpu: $(if $(CAN_BUILD),gpu-files)
-	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run tests/gpu/real.sh tests/gpu/foreign.sh \
-		tests/parity/shapes.sh tests/parity/stages.sh tests/unit/api.sh tests/unit/isolation.sh tests/unit/examples.sh
+	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/run $(GPU_TESTS)
 
 bench: $(if $(CAN_BUILD),gpu-files)
 	@BUILD=$(GPU_BUILD) tests/gpu/with-bundle tests/bench/run $(BENCH)

@@ -2,6 +2,7 @@
 /* Kernels: their results, their limits and their faults. */
 #include "tests/sim/tests/fixture.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -188,6 +189,30 @@ TEST(launch_limits_are_checked)
 	ok(cuFuncGetAttribute(&bytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
 			      kernel("block_sum")));
 	assert_int_equal(bytes, 49152 - 128);
+}
+
+TEST(there_is_no_shared_memory_to_opt_in_to)
+{
+	const CUfunction_attribute most = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+	CUfunction empty = kernel("empty");
+
+	assert_int_equal(cuFuncSetAttribute(empty, most, 49153), CUDA_ERROR_INVALID_VALUE);
+	ok(cuFuncSetAttribute(empty, most, 1024));
+	assert_int_equal(cuLaunchKernel(empty, 1, 1, 1, 1, 1, 1, 1025, NULL, NULL, NULL),
+			 CUDA_ERROR_INVALID_VALUE);
+	ok(cuLaunchKernel(empty, 1, 1, 1, 1, 1, 1, 1024, NULL, NULL, NULL));
+}
+
+TEST(ptx_may_have_any_comment_that_is_ascii)
+{
+	CUmodule module;
+	char *ptx;
+
+	assert_true(asprintf(&ptx, "// cafe\r\n%s", basic_ptx) > 0);
+	ok(cuModuleLoadData(&module, ptx));
+	ptx[strlen("// caf")] = '\xe9';
+	assert_int_equal(cuModuleLoadData(&module, ptx), CUDA_ERROR_INVALID_PTX);
+	free(ptx);
 }
 
 TEST(unknown_ptx_is_refused_with_a_log)

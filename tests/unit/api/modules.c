@@ -8,13 +8,14 @@
 #define TOO_NEW	   ".version 8.7\n.target sm_100a\n.address_size 64\n.visible .entry k() {\n"
 #define RELINQUISH "tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;\n"
 
-/* The bytes are copied to the end of a block, so that a sanitizer sees a read past them. */
+/* The bytes are copied to a block of their size, so that a sanitizer sees a read past them. */
 static int load(struct fixture *f, const char *bytes, size_t size)
 {
-	CLEANUP(freep) char *copy = malloc(size);
+	char *copy = malloc(size);
+	int r = bs_module_load(f->device, memcpy(copy, bytes, size), size, &f->module);
 
-	assert_non_null(copy);
-	return bs_module_load(f->device, memcpy(copy, bytes, size), size, &f->module);
+	free(copy);
+	return r;
 }
 
 static void assert_turned_away(struct fixture *f, const char *bytes, size_t size,
@@ -63,7 +64,7 @@ static void ptx_for_a_later_driver_is_refused(void **state)
 
 static void reasons_that_do_not_fit_are_counted(void **state)
 {
-	CLEANUP(freep) char *ptx = malloc(sizeof(TOO_NEW "}") + 500 * strlen(RELINQUISH));
+	char *ptx = malloc(sizeof(TOO_NEW "}") + 500 * strlen(RELINQUISH));
 	char *end = stpcpy(ptx, TOO_NEW);
 	unsigned long shown = 0;
 	const char *last;
@@ -72,6 +73,7 @@ static void reasons_that_do_not_fit_are_counted(void **state)
 		end = stpcpy(end, RELINQUISH);
 	end = stpcpy(end, "}");
 	assert_turned_away(*state, ptx, end - ptx, "more. See them all with: barswapctl check");
+	free(ptx);
 
 	for (const char *at = bs_last_error(); (at = strstr(at, ": tcgen05")); at++)
 		shown++;
@@ -95,24 +97,26 @@ static void a_damaged_module_never_reaches_the_worker(void **state)
 static void ptx_loads_however_it_ends(void **state)
 {
 	size_t size = strlen(basic_ptx);
-	CLEANUP(freep) char *padded = calloc(1, size + 100);
+	char *padded = calloc(1, size + 100);
 
 	assert_adds(*state, basic_ptx, size);
 	assert_adds(*state, basic_ptx, size + 1);
 	assert_adds(*state, basic_ptx, strrchr(basic_ptx, '}') + 1 - basic_ptx);
-	assert_adds(*state, memcpy(padded, basic_ptx, size), size + 100);
+	assert_adds(*state, memcpy(padded, basic_ptx, size + 1), size + 100);
+	free(padded);
 }
 
 static void ptx_loads_as_an_editor_saved_it(void **state)
 {
 	static const char start[] = "\xef\xbb\xbf// caf\xc3\xa9, not wgmma.fence.sync.aligned; ";
-	CLEANUP(freep) char *ptx = malloc(sizeof(start) + 2 * strlen(basic_ptx));
+	char *ptx = malloc(sizeof(start) + 2 * strlen(basic_ptx));
 	char *end = stpcpy(ptx, start);
 
 	for (const char *from = basic_ptx; *from; *end++ = *from++)
 		if (*from == '\n')
 			*end++ = '\r';
 	assert_adds(*state, ptx, end - ptx);
+	free(ptx);
 }
 
 static void bad_ptx_is_refused_with_the_drivers_log(void **state)
