@@ -40,7 +40,7 @@ _barswap_kept() {
 _barswap_arguments() {
 	local i count=0
 	for ((i = $1; i < COMP_CWORD; i++)); do
-		[[ ${COMP_WORDS[i]} == -* || ${COMP_WORDS[i - 1]} == --golden ]] || count=$((count + 1))
+		[[ ${COMP_WORDS[i]} == -* || ${COMP_WORDS[i - 1]} == @(--golden|--arch) ]] || count=$((count + 1))
 	done
 	echo "$count"
 }
@@ -68,7 +68,8 @@ _barswapctl_words() {
 	--die) _barswap_dies "$1" ;;
 	--mode) printf '%s\n' auto swap ;;
 	--arch) printf 'sm_%s\n' 35 37 50 52 60 61 70 75 80 86 89 90 ;;
-	--interval | --count | --slot | --window | --ids | --until) ;;
+	--until) "$1" selftest --help | sed -En 's/^  ([a-z][^ ]*) .*/\1/p' ;;
+	--interval | --count | --slot | --window | --ids) ;;
 	*)
 		case $2,$cur,$(_barswap_arguments 2) in
 		doctor,*) "$1" doctor --help | _barswap_options ;;
@@ -112,11 +113,13 @@ _barswap_parity() {
 
 	if [[ $3 == --golden ]]; then
 		_barswap_files -d
+	elif [[ $3 == --arch ]]; then
+		_barswap_offer <<<sm_37
 	elif [[ $cur == -* ]]; then
 		_barswap_offer < <("$program" --help | _barswap_options)
 	elif ((given < 2)); then
 		((given)) || _barswap_offer < <(_barswap_dies "${program%barswap-parity}barswapctl" && echo all)
-		_barswap_offer < <("$program" --help | sed -En 's/^[A-Za-z -]*[Ss]tages[^:]*: //p' | tr ' ' '\n')
+		_barswap_offer < <("$program" --help | sed -En 's/^.*[Ss]tages: //p' | tr ' ' '\n')
 	fi
 }
 

@@ -12,3 +12,8 @@ $(B)/tests/staged-daemon: $(call objects,tests/abi/staged-daemon.c \
 
 ABI_FILES  := $(B)/tests/abi-probe $(B)/tests/staged-daemon
 TEST_FILES += $(ABI_FILES)
+HOST_TESTS += tests/abi/abi.sh
+
+.PHONY: abi-record
+abi-record: all $(ABI_FILES) $(B)/tests/sim/host/libcuda.so.1
+	@python3 -B tests/abi/check.py --build $(B) --add

@@ -35,14 +35,17 @@ static void print_settings(void)
 {
 	for (const struct key *key = keys; key < keys + ARRAY_SIZE(keys); key++) {
 		const void *value = (const char *)&defaults + key->offset;
+		const char *kind = key->units == time_units ? "time" :
+				   key->units == size_units ? "size" :
+							      "count";
 
-		printf("%s\t%s", key->name, key->expected);
 		if (key->parse == parse_number)
-			printf(" (%" PRIu64 " to %" PRIu64 "); default %" PRIu64, key->min,
-			       key->max, *(const uint64_t *)value);
+			printf("%s\t%s from %" PRIu64 " to %" PRIu64 ", default %" PRIu64 "\n",
+			       key->name, kind, key->min, key->max, *(const uint64_t *)value);
 		else if (key->parse == parse_name)
-			printf("; default %s", (const char *)value);
-		putchar('\n');
+			printf("%s\tname, default %s\n", key->name, (const char *)value);
+		else
+			printf("%s\tword, default %d\n", key->name, *(const int *)value);
 	}
 }
 

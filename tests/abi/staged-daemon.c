@@ -95,6 +95,7 @@ static void add_other_dies(void)
 					    .reason = "it reads \"all-ones\"" });
 }
 
+/* A subscriber gets one of each kind, and then the daemon ends. */
 static void send_events(sd_bus *bus)
 {
 	sd_bus_emit_signal(bus, BUS_PATH, BUS_INTERFACE, "DieChanged", "ussbs", 0, "live",
@@ -104,6 +105,8 @@ static void send_events(sd_bus *bus)
 	for (int present = 1; present >= 0; present--)
 		sd_bus_emit_signal(bus, BUS_PATH, BUS_INTERFACE, "ClientChanged", "ubuus", 0,
 				   present, 200, 1000, "train");
+	sd_bus_flush(bus);
+	_exit(0);
 }
 
 static int on_call(sd_bus_message *call, void *data, sd_bus_error *error)

@@ -201,6 +201,8 @@ test_completion() {
 	expect_eq "$(completes barswapctl run 0 -- barswap-par)" barswap-parity
 	expect_match "$(completes barswap-parity '')" '^0 1 2 3 all init q3k '
 	expect_eq "$(completes barswap-parity --golden x 1 moe_r)" moe_router
+	expect_eq "$(completes barswap-parity 0 pad)" padded_copy
+	expect_eq "$(completes barswapctl selftest --until pari)" parity
 	expect_eq "$(completes barswap-parity --req)" --require-gpu
 	BARSWAP_RUNTIME_DIR=/nonexistent
 	expect_eq "$(completes barswapctl sleep '' 2>&1)" ''
