@@ -26,7 +26,7 @@ static const struct {
 	{ EDQUOT, BUS_NAME ".Error.OverCap" },	  { EPIPE, BUS_NAME ".Error.Stopping" },
 	{ EACCES, SD_BUS_ERROR_ACCESS_DENIED },	  { EINVAL, SD_BUS_ERROR_INVALID_ARGS },
 	{ ENOMEM, SD_BUS_ERROR_NO_MEMORY },	  { ETIMEDOUT, SD_BUS_ERROR_TIMEOUT },
-{ EROFS, BUS_NAME ".Error.HandsOff" },
+	{ EROFS, BUS_NAME ".Error.HandsOff" },
 };
 
 const char *bus_error_name(int code)

@@ -53,7 +53,10 @@ int lease_explain(int fd, uint32_t die, int code, const char *what, struct error
 	struct bar_swap_die_info info;
 
 	if (abs(code) == EROFS)
-		return error_set(error, code, "cannot %s die %u: barswap keeps its hands off\nSee why: barswapctl status", what, die);
+		return error_set(
+			error, code,
+			"cannot %s die %u: barswap keeps its hands off\nSee why: barswapctl status",
+			what, die);
 	if (lease_die_info(fd, die, &info) == 0) {
 		if (info.placement == BAR_SWAP_PLACEMENT_NONE)
 			return error_set(error, ENOSPC, "the board has no room for die %u: %s", die,

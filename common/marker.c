@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "common/marker.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "common/file.h"
@@ -16,9 +17,13 @@ char *marker_boot_id(char id[static BOOT_ID_SIZE])
 /* A new directory reaches the disk only with its parent. */
 static void make_directory(void)
 {
+	CLEANUP(closep) int parent = -1;
+
 	mkdir(STATE_DIR, 0755);
 	if (mkdir(MARKER_DIR, 0755) == 0)
-		sync();
+		parent = open(STATE_DIR, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+	if (parent >= 0)
+		fsync(parent);
 }
 
 int marker_set(const char *step, const char *text, struct error *error)

@@ -14,8 +14,8 @@
 
 /* In libexec/barswap. */
 #define SELFTEST_NAME "barswap-selftest"
-#define KEEPER_NAME "barswap-keeper"
-#define WORKER_NAME "barswap-worker"
+#define KEEPER_NAME   "barswap-keeper"
+#define WORKER_NAME   "barswap-worker"
 
 /* The die that a command under "barswapctl run" guards. */
 #define GUARD_VARIABLE "BARSWAP_GUARD_DIE"

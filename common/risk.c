@@ -48,7 +48,8 @@ static bool will_strap(int fd, uint32_t die)
 
 	for (uint32_t i = 0; i < board.n_dies; i++)
 		if ((i == die || !(board.flags & BAR_SWAP_BOARD_TRIED)) &&
-		    lease_die_info(fd, i, &info) == 0 && info.placement == BAR_SWAP_PLACEMENT_SHRUNK)
+		    lease_die_info(fd, i, &info) == 0 &&
+		    info.placement == BAR_SWAP_PLACEMENT_SHRUNK)
 			return true;
 	return false;
 }

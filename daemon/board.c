@@ -51,7 +51,8 @@ static int discover_from_module(struct manager *manager, struct error *error)
 
 		lease_die_info(manager->module, die->index, &die->info);
 		/* Programs that outlived an earlier daemon may still need this die's node. */
-		if ((info.flags & BAR_SWAP_BOARD_PROGRAMMED) && die->info.state == BAR_SWAP_STATE_LIVE &&
+		if ((info.flags & BAR_SWAP_BOARD_PROGRAMMED) &&
+		    die->info.state == BAR_SWAP_STATE_LIVE &&
 		    (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED)))
 			request_new(die, REQUEST_WAKE, NULL, NULL);
 	}
@@ -171,12 +172,14 @@ static void announce(struct die *die)
 		return;
 
 	if (new_state && is->state == BAR_SWAP_STATE_FAILED) {
-		log_event(LOG_ERR, MESSAGE_DIE_FAILED, die->index, "die %u has failed: %s", die->index, is->reason);
+		log_event(LOG_ERR, MESSAGE_DIE_FAILED, die->index, "die %u has failed: %s",
+			  die->index, is->reason);
 		/* A failed die must not keep the others out of the slot. */
 		if (die->acquired)
 			request_new(die, REQUEST_RELEASE, NULL, NULL);
 	} else if (new_state) {
-		log_event(LOG_INFO, MESSAGE_DIE_CHANGED, die->index, "die %u is %s", die->index, state_name(is->state));
+		log_event(LOG_INFO, MESSAGE_DIE_CHANGED, die->index, "die %u is %s", die->index,
+			  state_name(is->state));
 	}
 	peers_emit(die->manager, "DieChanged", "ussbs", die->index, state_name(is->state),
 		   placement_name(is->placement), !!(is->flags & BAR_SWAP_DIE_PINNED), is->reason);

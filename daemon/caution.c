@@ -58,7 +58,8 @@ void caution_read_record(struct manager *manager)
 	if (r == 0 && record.known_format && record.same_dies)
 		manager->passed = record.up ? MODE_AUTO : record.swap ? MODE_SWAP : MODE_UNSET;
 	else if (r == 0)
-		log_warning("ignoring " RECORD_PATH ": it is for another board, or in another format");
+		log_warning("ignoring " RECORD_PATH
+			    ": it is for another board, or in another format");
 	else if (r != -ENOENT)
 		log_warning("ignoring what this board has passed: %s", error.text);
 }
@@ -73,8 +74,9 @@ int caution_record(struct manager *manager, enum mode passed, struct error *erro
 	if (manager->passed == MODE_AUTO || manager->passed == passed)
 		return 0;
 	list_dies(manager, &record);
-	snprintf(text, sizeof(text), "[" RECORD_SECTION "]\nFormat=" RECORD_FORMAT "\nDies=%s\n%s=yes\n",
-		 record.dies, passed == MODE_AUTO ? "Up" : "Swap");
+	snprintf(text, sizeof(text),
+		 "[" RECORD_SECTION "]\nFormat=" RECORD_FORMAT "\nDies=%s\n%s=yes\n", record.dies,
+		 passed == MODE_AUTO ? "Up" : "Swap");
 	mkdir(STATE_DIR, 0755);
 	r = file_replace(RECORD_PATH, text, error);
 	if (r < 0)

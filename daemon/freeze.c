@@ -42,8 +42,8 @@ static bool next_marker(DIR *directory, struct marker *marker)
 		if (entry->d_name[0] == '.')
 			continue;
 		snprintf(marker->path, sizeof(marker->path), MARKER_DIR "/%s", entry->d_name);
-		marker->of_this_boot = *marker_boot_id(boot) &&
-				       strncmp(entry->d_name, boot, strlen(boot)) == 0;
+		marker->of_this_boot =
+			*marker_boot_id(boot) && strncmp(entry->d_name, boot, strlen(boot)) == 0;
 		return true;
 	}
 	return false;
@@ -93,10 +93,11 @@ static void find_frozen_steps(struct error *hands_off)
 
 	hands_off->code = 0;
 	if (count)
-		error_format(hands_off, EROFS,
-			     "the machine froze or lost power during %s, so barswap touches no die\n"
-			     "The same step may freeze it again. To go on, run as root: barswapctl clear",
-			     steps);
+		error_format(
+			hands_off, EROFS,
+			"the machine froze or lost power during %s, so barswap touches no die\n"
+			"The same step may freeze it again. To go on, run as root: barswapctl clear",
+			steps);
 }
 
 /* Has the module refuse what the daemon refuses, since programs can go to it directly. */

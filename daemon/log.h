@@ -10,8 +10,8 @@
 
 /* The journal's MESSAGE_ID of events that a program may look for. */
 #define MESSAGE_DIE_CHANGED "6f0c2b8e5d1a4c7f9b3e8a41d27c5e90"
-#define MESSAGE_DIE_FAILED "b41e97d3a6c8452e8f5d0c7a39e1b6f2"
-#define MESSAGE_HANDS_OFF "3d8a5f1c72e94b06a9c4e2b7f0d6815a"
+#define MESSAGE_DIE_FAILED  "b41e97d3a6c8452e8f5d0c7a39e1b6f2"
+#define MESSAGE_HANDS_OFF   "3d8a5f1c72e94b06a9c4e2b7f0d6815a"
 
 /* One line: a newline in the message becomes a space. Escape a client's text before it gets here. */
 void log_event(int priority, const char *id, int die, const char *format, ...) PRINTF(4, 5);

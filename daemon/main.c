@@ -113,8 +113,10 @@ int main(int argc, char **argv)
 		if (r < 0)
 			error_format(&error, r, "the event loop has failed: %m");
 	}
-	if (r < 0)
+	if (r < 0) {
 		log_error("%s", error.text);
+		peers_turn_away();
+	}
 
 	manager_done(&manager);
 	return r < 0 ? EXIT_FAILURE : r;

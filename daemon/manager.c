@@ -59,7 +59,8 @@ static void notify_status(struct manager *manager)
 	if (hands_off)
 		sd_notifyf(false, "STATUS=Hands off: %.*s", (int)strcspn(why, "\n"), why);
 	else
-		sd_notifyf(false, "STATUS=%u dies: %u live, %u failed", manager->n_dies, live, failed);
+		sd_notifyf(false, "STATUS=%u dies: %u live, %u failed", manager->n_dies, live,
+			   failed);
 }
 
 static int on_pass(sd_event_source *source, void *data)

@@ -61,9 +61,9 @@ struct worker {
 	bool silent, in_long_kernel;
 	int fds[READY_FDS];
 	sd_event_source *on_client_gone, *on_deaf;
-	struct caller client; /* its uid is fixed for the worker's life */
-	struct error error;   /* why it ended */
-	uint64_t pinned;      /* host memory besides the ring */
+	struct caller client;	       /* its uid is fixed for the worker's life */
+	struct error error;	       /* why it ended */
+	uint64_t pinned;	       /* host memory besides the ring */
 	const struct account *account; /* NULL until it has sent it */
 	unsigned int n_kept;
 };
@@ -319,6 +319,7 @@ int access_check_pinned(const struct manager *manager, uid_t uid, uint64_t more,
 /* peers.c: the direct socket and the system bus */
 int peers_claim(struct manager *manager, struct error *error);
 int peers_listen(struct manager *manager, struct error *error);
+void peers_turn_away(void);
 void peers_stop_listening(struct manager *manager);
 void peers_emit(struct manager *manager, const char *signal, const char *types, ...);
 void peers_done(struct manager *manager);

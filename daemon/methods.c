@@ -19,7 +19,8 @@ int reply_with(sd_bus_message *call, const struct error *error)
 	return sd_bus_reply_method_errorf(call, bus_error_name(error->code), "%s", error->text);
 }
 
-static int identify(struct peer *peer, sd_bus_message *call, struct caller *caller, struct error *error)
+static int identify(struct peer *peer, sd_bus_message *call, struct caller *caller,
+		    struct error *error)
 {
 	int r = peer->direct ? 0 : access_identify_sender(peer->manager, call, caller);
 
@@ -43,7 +44,8 @@ static int admit(struct peer *peer, sd_bus_message *call, enum need need, struct
 	board_refresh(manager);
 
 	if (need >= NEED_DIES && !manager->n_dies)
-		return error_import(error, manager->hands_off.code ? &manager->hands_off : &manager->problem);
+		return error_import(error, manager->hands_off.code ? &manager->hands_off :
+								     &manager->problem);
 	if (need < NEED_MEMBER)
 		return 0;
 
@@ -58,7 +60,8 @@ static int admit(struct peer *peer, sd_bus_message *call, enum need need, struct
 	if (manager->hands_off.code)
 		return error_import(error, &manager->hands_off);
 	if (manager->test.peer && !caller->admin)
-		return error_set(error, EBUSY, "'barswapctl selftest' has the dies\nWait for it to end.");
+		return error_set(error, EBUSY,
+				 "'barswapctl selftest' has the dies\nWait for it to end.");
 	return manager->stopping ? error_set(error, EPIPE, "barswapd is stopping") : 0;
 }
 
@@ -217,9 +220,11 @@ static int admit_test(struct peer *peer, sd_bus_message *call, enum mode *mode, 
 	sd_bus_message_read(call, "s", &name);
 	*mode = strcmp(name, "auto") == 0 ? MODE_AUTO : MODE_SWAP;
 	if (*mode == MODE_SWAP && strcmp(name, "swap") != 0)
-		return error_set(error, EINVAL, "the mode is auto or swap, not '%s'", ESCAPED(name));
+		return error_set(error, EINVAL, "the mode is auto or swap, not '%s'",
+				 ESCAPED(name));
 	if (!peer->direct)
-		return error_set(error, EINVAL, "a test needs the direct socket, whose closing ends it");
+		return error_set(error, EINVAL,
+				 "a test needs the direct socket, whose closing ends it");
 	if (peer->manager->module < 0)
 		return error_set(error, ENODEV, "there is no board to test without bar_swap.ko");
 	return 0;

@@ -165,7 +165,8 @@ static int obtain_socket(struct manager *manager, struct error *error)
 		return create_socket(manager, error);
 	if (count != 1 || sd_is_socket_unix(fd, SOCK_STREAM, true, NULL, 0) <= 0 ||
 	    fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
-		return error_set(error, EINVAL, "barswapd.socket must pass one listening UNIX stream socket");
+		return error_set(error, EINVAL,
+				 "barswapd.socket must pass one listening UNIX stream socket");
 	manager->activated = true;
 	return fd;
 }
@@ -202,6 +203,17 @@ int peers_listen(struct manager *manager, struct error *error)
 		log_warning("serving the direct socket alone, not the system bus: %m");
 	}
 	return 0;
+}
+
+/* Otherwise one waiting client would have systemd start, for ever, a daemon that cannot start. */
+void peers_turn_away(void)
+{
+	int fd;
+
+	if (sd_listen_fds(true) != 1 || fcntl(SD_LISTEN_FDS_START, F_SETFL, O_NONBLOCK) < 0)
+		return;
+	while ((fd = accept4(SD_LISTEN_FDS_START, NULL, NULL, SOCK_CLOEXEC)) >= 0)
+		close(fd);
 }
 
 void peers_stop_listening(struct manager *manager)

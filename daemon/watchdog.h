@@ -5,7 +5,7 @@
 #include "common/clock.h"
 
 struct watchdog {
-	int fd;		  /* -1 unless it is armed */
+	int fd;		   /* -1 unless it is armed */
 	int found_timeout; /* in seconds, to put back */
 };
 

@@ -309,7 +309,7 @@ void bs_status_publish(const struct bs_die *die, bool contended);
 /* operate.c */
 enum bs_operation {
 	BS_OP_FIRST_RESET, /* the resets that WAKE begins with */
-	BS_OP_DECODE, /* all of WAKE but the driver */
+	BS_OP_DECODE,	   /* all of WAKE but the driver */
 	BS_OP_WAKE,
 	BS_OP_SLEEP,
 	BS_OP_RESET,

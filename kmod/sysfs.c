@@ -37,8 +37,12 @@ BOARD_ATTR(hands_off, bs.hands_off);
 BOARD_ATTR(shrink, !!(bs.config & BAR_SWAP_CONFIG_SHRINK));
 
 static struct attribute *board_attrs[] = {
-	&dev_attr_dies.attr,	   &dev_attr_slots.attr,  &dev_attr_max_live.attr,
-	&dev_attr_programmed.attr, &dev_attr_shrink.attr, &dev_attr_hands_off.attr,
+	&dev_attr_dies.attr,
+	&dev_attr_slots.attr,
+	&dev_attr_max_live.attr,
+	&dev_attr_programmed.attr,
+	&dev_attr_shrink.attr,
+	&dev_attr_hands_off.attr,
 	NULL,
 };
 

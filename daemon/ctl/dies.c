@@ -186,8 +186,10 @@ int command_clear(int argc, char **argv)
 
 	if (check_arguments(argc, argv, 0))
 		return EXIT_USAGE;
-	if (fetch_status(&bus, &status, &error) < 0 || bus_call(&bus, "Clear", NULL, &error, "") < 0)
+	if (fetch_status(&bus, &status, &error) < 0 ||
+	    bus_call(&bus, "Clear", NULL, &error, "") < 0)
 		return complain(&error);
-	puts(member(status, "hands_off") ? "the dies may be used again" : "there is nothing to clear");
+	puts(member(status, "hands_off") ? "the dies may be used again" :
+					   "there is nothing to clear");
 	return EXIT_SUCCESS;
 }

@@ -24,7 +24,9 @@ static int take(struct keeper *keeper, uint32_t flags, struct error *error)
 {
 	int r = risk_first_lease(keeper->slot, keeper->die, error);
 
-	return r < 0 ? r : lease_take(keeper->slot, keeper->die, flags, keeper->setup.wait_timeout, error);
+	return r < 0 ? r :
+		       lease_take(keeper->slot, keeper->die, flags, keeper->setup.wait_timeout,
+				  error);
 }
 
 /* Returns "result", as the last step of one that began with take(). */

@@ -4,8 +4,13 @@
 SELFTEST_SOURCES := $(wildcard daemon/selftest/*.c libbarswap/*.c) daemon/nodes.c
 
 $(LIBEXEC)/barswap-selftest: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS)
-$(LIBEXEC)/barswap-selftest: $(call objects,$(SELFTEST_SOURCES)) $(COMMON)
+$(LIBEXEC)/barswap-selftest: $(call objects,$(SELFTEST_SOURCES)) \
+		$(B)/obj/daemon/selftest/stamp.ptx.o $(COMMON)
 	$(link)
+
+# The last version that driver 470 is thought to take.
+$(B)/ptx/daemon/selftest/stamp.ptx: private RETARGET = s/^\.version .*/.version 7.4/
+TEST_KERNELS += daemon/selftest/stamp.cu
 
 .PHONY: install-selftest
 install-selftest: $(LIBEXEC)/barswap-selftest

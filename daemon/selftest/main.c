@@ -45,7 +45,8 @@ static int help(void)
 
 static int misuse(const char *what, const char *text)
 {
-	fprintf(stderr, "barswapctl: %s '%s'\nSee: barswapctl selftest --help\n", what, ESCAPED(text));
+	fprintf(stderr, "barswapctl: %s '%s'\nSee: barswapctl selftest --help\n", what,
+		ESCAPED(text));
 	return EXIT_USAGE;
 }
 
@@ -104,10 +105,12 @@ static int prepare(struct test *test, struct error *error)
 	int lock;
 
 	if (geteuid() != 0)
-		return error_set(error, EACCES, "permission denied: only root may test the board\n"
-						"Run: sudo barswapctl selftest");
+		return error_set(error, EACCES,
+				 "permission denied: only root may test the board\n"
+				 "Run: sudo barswapctl selftest");
 	if (lstat(test->report, &st) == 0 && !S_ISREG(st.st_mode))
-		return error_set(error, EINVAL, "the report cannot replace %s, which is not a plain file",
+		return error_set(error, EINVAL,
+				 "the report cannot replace %s, which is not a plain file",
 				 ESCAPED(test->report));
 	mkdir(STATE_DIR, 0755);
 	lock = open(STATE_DIR "/.selftest.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
@@ -173,7 +176,8 @@ static void check_same_board(struct test *test)
 {
 	struct outcome outcome = run_function(print_dies, SLEEP_LIMIT, false);
 
-	if (outcome.status == 0 && outcome.output && !progress_is_for(test->progress, outcome.output)) {
+	if (outcome.status == 0 && outcome.output &&
+	    !progress_is_for(test->progress, outcome.output)) {
 		puts("The dies have changed since the last run, so this one begins again.");
 		start_over(test);
 		progress_is_for(test->progress, outcome.output);
@@ -184,11 +188,13 @@ static void check_same_board(struct test *test)
 static int record_pass(struct test *test, const struct step *step, struct error *error)
 {
 	for (size_t i = 0; i < STEP_NEEDS; i++)
-		if (!step->proves_with[i] || !progress_has(test->progress, step->proves_with[i], "passed"))
+		if (!step->proves_with[i] ||
+		    !progress_has(test->progress, step->proves_with[i], "passed"))
 			return 0;
 	if (bus_call(&test->bus, "RecordPass", NULL, error, "s", step->mode) < 0)
 		return error_result(error);
-	printf("    recorded: with no Mode= set, this board may now run as with Mode=%s\n", step->mode);
+	printf("    recorded: with no Mode= set, this board may now run as with Mode=%s\n",
+	       step->mode);
 	return 0;
 }
 
@@ -198,7 +204,8 @@ static int announce(struct test *test, const struct step *step, struct error *er
 	char text[128];
 	int r;
 
-	printf("[%2zu/%zu] %s: %s\n", (size_t)(step - steps) + 1, n_steps, step->name, step->summary);
+	printf("[%2zu/%zu] %s: %s\n", (size_t)(step - steps) + 1, n_steps, step->name,
+	       step->summary);
 	snprintf(text, sizeof(text), "This report ends in the step '%s'.", step->name);
 	r = report_write(test->report, test->progress, text, test->gathered, error);
 	if (r == 0)
@@ -223,7 +230,9 @@ static int take_step(struct test *test, const struct step *step, struct error *e
 	outcome = run_function(step->run, STEP_LIMIT, true);
 	marker_clear();
 
-	result = outcome.status == 0 ? "passed" : outcome.status == EXIT_SKIPPED ? "skipped" : "failed";
+	result = outcome.status == 0		? "passed" :
+		 outcome.status == EXIT_SKIPPED ? "skipped" :
+						  "failed";
 	printf("    %s (%.1f s)\n", result, (double)outcome.took / SEC);
 	progress_end(attempt, result, &outcome);
 	free(outcome.output);
@@ -233,7 +242,8 @@ static int take_step(struct test *test, const struct step *step, struct error *e
 	if (r == 0)
 		r = progress_save(test->progress, error);
 	if (r == 0 && !is_done(test, step))
-		return error_set(error, EIO, "the selftest has failed at the step '%s'", step->name);
+		return error_set(error, EIO, "the selftest has failed at the step '%s'",
+				 step->name);
 	return r;
 }
 
@@ -261,12 +271,13 @@ static int finish(struct test *test, int result, struct error *verdict)
 			     steps[test->last].name);
 	else if (result == 0)
 		error_format(verdict, 0, "The board has passed.");
-	fprintf(result == 0 ? stdout : stderr, "%s%s\n", result == 0 ? "" : "barswapctl: ",
-		verdict->text);
+	fprintf(result == 0 ? stdout : stderr, "%s%s\n",
+		result == 0 ? "" : "barswapctl: ", verdict->text);
 
 	free(test->gathered);
 	test->gathered = report_gather(test->progress);
-	if (report_write(test->report, test->progress, verdict->text, test->gathered, &error) == 0) {
+	if (report_write(test->report, test->progress, verdict->text, test->gathered, &error) ==
+	    0) {
 		printf("The report is in %s\n", ESCAPED(test->report));
 	} else {
 		fprintf(stderr, "barswapctl: %s\n", error.text);

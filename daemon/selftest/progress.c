@@ -47,7 +47,8 @@ int progress_load(json_object **progress, struct error *error)
 	json_object_put(*progress);
 	*progress = NULL;
 	return error_set(error, EINVAL,
-			 PATH " is damaged, or from a later release\nUse --restart to begin again.");
+			 PATH
+			 " is damaged, or from a later release\nUse --restart to begin again.");
 }
 
 int progress_save(json_object *progress, struct error *error)
@@ -87,13 +88,15 @@ void progress_end(json_object *attempt, const char *result, const struct outcome
 json_object *progress_close_unfinished(json_object *progress)
 {
 	size_t count = json_object_array_length(progress_attempts(progress));
-	json_object *last = count ? json_object_array_get_idx(progress_attempts(progress), count - 1) : NULL;
+	json_object *last =
+		count ? json_object_array_get_idx(progress_attempts(progress), count - 1) : NULL;
 	char boot[BOOT_ID_SIZE];
 
 	if (strcmp(attempt_text(last, "result"), "running") != 0)
 		return NULL;
 	put_text(last, "result",
-		 strcmp(attempt_text(last, "boot"), marker_boot_id(boot)) == 0 ? "interrupted" : "froze");
+		 strcmp(attempt_text(last, "boot"), marker_boot_id(boot)) == 0 ? "interrupted" :
+										 "froze");
 	return last;
 }
 

@@ -27,8 +27,10 @@ static void put_lines(FILE *out, const char *indent, const char *text, const cha
 	char escaped[4200];
 
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
-		if ((*line || rest) && (!words || has_any(line, words)) && !has_any(line, identifying))
-			fprintf(out, "%s%s\n", indent, text_escape(escaped, sizeof(escaped), line, SIZE_MAX));
+		if ((*line || rest) && (!words || has_any(line, words)) &&
+		    !has_any(line, identifying))
+			fprintf(out, "%s%s\n", indent,
+				text_escape(escaped, sizeof(escaped), line, SIZE_MAX));
 }
 
 static void put_command(FILE *out, const char *title, const char *const *words,
@@ -41,17 +43,26 @@ static void put_command(FILE *out, const char *title, const char *const *words,
 	free(outcome.output);
 }
 
-static void put_logs(FILE *out, const char *kernel_title, const char *daemon_title, const char *boot)
+static void put_logs(FILE *out, const char *kernel_title, const char *daemon_title,
+		     const char *boot)
 {
-	static const char *const words[] = { "bar_swap", "NVRM", "nvidia", "nouveau", "AER", "watchdog",
-					     "blocked for more than", "BUG:", "WARNING:", NULL };
+	static const char *const words[] = { "bar_swap",
+					     "NVRM",
+					     "nvidia",
+					     "nouveau",
+					     "AER",
+					     "watchdog",
+					     "blocked for more than",
+					     "BUG:",
+					     "WARNING:",
+					     NULL };
 
 	put_command(out, kernel_title, words,
-		    (const char *[]){ "journalctl", "-q", "-o", "short-monotonic", "--no-hostname", "-n",
-				      "3000", boot, "_TRANSPORT=kernel", NULL });
+		    (const char *[]){ "journalctl", "-q", "-o", "short-monotonic", "--no-hostname",
+				      "-n", "3000", boot, "_TRANSPORT=kernel", NULL });
 	put_command(out, daemon_title, NULL,
-		    (const char *[]){ "journalctl", "-q", "-o", "short-monotonic", "--no-hostname", "-n",
-				      "200", boot, "-u", "barswapd", NULL });
+		    (const char *[]){ "journalctl", "-q", "-o", "short-monotonic", "--no-hostname",
+				      "-n", "200", boot, "-u", "barswapd", NULL });
 }
 
 /* What follows the steps in a report. It takes seconds, and touches no die. */
@@ -70,7 +81,8 @@ char *report_gather(json_object *progress)
 		    (const char *[]){ "cat", BOARD_FILE, NULL });
 	unlink(BOARD_FILE);
 	put_command(out, "Settings", NULL,
-		    (const char *[]){ "grep", "-rhv", "-e", "^#", "-e", "^$", SYSCONFDIR "/barswap", NULL });
+		    (const char *[]){ "grep", "-rhv", "-e", "^#", "-e", "^$", SYSCONFDIR "/barswap",
+				      NULL });
 	put_logs(out, "Kernel log", "Log of barswapd", "--boot=0");
 	if (progress_has(progress, NULL, "froze"))
 		put_logs(out, "Kernel log of the boot before", "Log of barswapd in the boot before",
@@ -115,8 +127,8 @@ static void put_attempts(FILE *out, json_object *attempts)
 	}
 }
 
-int report_write(const char *path, json_object *progress, const char *verdict,
-		 const char *gathered, struct error *error)
+int report_write(const char *path, json_object *progress, const char *verdict, const char *gathered,
+		 struct error *error)
 {
 	CLEANUP(freep) char *text = NULL;
 	size_t size;

@@ -91,7 +91,8 @@ static bool collect(struct collector *collector, int fd, usec_t deadline)
 		size = read(fd, bytes, sizeof(bytes));
 		for (ssize_t i = 0; i < size; i++) {
 			if (bytes[i] != '\n')
-				collector->line[collector->length++] = bytes[i] == '\t' ? ' ' : bytes[i];
+				collector->line[collector->length++] =
+					bytes[i] == '\t' ? ' ' : bytes[i];
 			if (bytes[i] == '\n' || collector->length == MAX_LINE)
 				end_line(collector);
 		}
@@ -133,7 +134,8 @@ static struct outcome run(void (*function)(void), const char *const argv[], usec
 	if (pid > 0 && !collect(&collector, ends[0], deadline_in(limit))) {
 		/* It may be past killing, so it is not waited for. */
 		kill(pid, SIGKILL);
-		snprintf(trouble, sizeof(trouble), "it has not ended in %u s", (unsigned int)(limit / SEC));
+		snprintf(trouble, sizeof(trouble), "it has not ended in %u s",
+			 (unsigned int)(limit / SEC));
 	} else if (pid > 0 && (outcome.status = run_wait(pid)) < 0) {
 		snprintf(trouble, sizeof(trouble), "it was ended by a signal");
 	}

@@ -77,5 +77,5 @@ const char *attempt_text(json_object *attempt, const char *key);
 
 /* report.c */
 char *report_gather(json_object *progress);
-int report_write(const char *path, json_object *progress, const char *verdict,
-		 const char *gathered, struct error *error);
+int report_write(const char *path, json_object *progress, const char *verdict, const char *gathered,
+		 struct error *error);

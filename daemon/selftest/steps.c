@@ -22,6 +22,8 @@
 /* Long enough for the driver's timer, which fires each second, to have fired several times. */
 #define SWAPPED_OUT_TIME (4 * SEC)
 
+extern const char stamp_ptx[];
+
 static uint32_t count_placed(const struct board *board, enum bar_swap_placement placement)
 {
 	uint32_t count = 0;
@@ -167,22 +169,30 @@ static void step_parity(void)
 
 static void step_ptx(void)
 {
-	static const char ptx[] = ".version 7.4\n.target sm_37\n.address_size 64\n"
-				  ".visible .entry selftest_nothing()\n{\n\tret;\n}\n";
+	const uint32_t value = 74;
 	struct board board;
 	struct probe probe;
 	bs_module module;
+	bs_kernel kernel;
+	uint32_t found = 0;
 
 	probe_open(&probe, first_die(&board));
-	if (bs_module_load(probe.device, ptx, strlen(ptx), &module) < 0)
+	if (bs_module_load(probe.device, stamp_ptx, strlen(stamp_ptx), &module) < 0 ||
+	    bs_module_kernel(probe.device, module, "stamp", &kernel) < 0 ||
+	    bs_launch(probe.device, kernel, (bs_dim){ .x = 1 }, (bs_dim){ .x = 1 }, 0,
+		      (bs_arg[]){ bs_arg_buffer(probe.buffer), bs_arg_u32(value) }, 2) < 0 ||
+	    bs_download(probe.device, &found, probe.buffer, 0, sizeof(found)) < 0)
 		step_fail("%s", bs_last_error());
-	printf("die %u, a %s (sm_%d), takes PTX 7.4\n", probe.die, bs_device_name(probe.device),
+	if (found != value)
+		step_fail("the kernel has written %u, not %u", found, value);
+	printf("die %u, a %s (sm_%d), runs PTX 7.4\n", probe.die, bs_device_name(probe.device),
 	       bs_device_arch(probe.device));
 }
 
 static int by_time(const void *a, const void *b)
 {
-	return (*(const usec_t *)a > *(const usec_t *)b) - (*(const usec_t *)a < *(const usec_t *)b);
+	return (*(const usec_t *)a > *(const usec_t *)b) -
+	       (*(const usec_t *)a < *(const usec_t *)b);
 }
 
 static void step_swap(void)
@@ -210,9 +220,9 @@ static void step_swap(void)
 		step_fail("%d leases made only %u swaps", TIMED_SWAPS, (unsigned int)swaps);
 
 	qsort(times, TIMED_SWAPS, sizeof(*times), by_time);
-	printf("%d swaps between dies %u and %u: least %u us, median %u us, most %u us\n", TIMED_SWAPS,
-	       dies[1], dies[0], (unsigned int)times[0], (unsigned int)times[TIMED_SWAPS / 2],
-	       (unsigned int)times[TIMED_SWAPS - 1]);
+	printf("%d swaps between dies %u and %u: least %u us, median %u us, most %u us\n",
+	       TIMED_SWAPS, dies[1], dies[0], (unsigned int)times[0],
+	       (unsigned int)times[TIMED_SWAPS / 2], (unsigned int)times[TIMED_SWAPS - 1]);
 	probe_verify(&probe);
 	printf("die %u has kept its context and its memory\n", probe.die);
 }
@@ -279,7 +289,8 @@ static size_t find_workers(const struct board *board, uint32_t die, pid_t *pids,
 	size_t count = 0;
 
 	while (count < room && process_next(proc, &process))
-		if (strcmp(process.name, WORKER_NAME) == 0 && process_uses_nvidia(process.pid, minor))
+		if (strcmp(process.name, WORKER_NAME) == 0 &&
+		    process_uses_nvidia(process.pid, minor))
 			pids[count++] = process.pid;
 	if (!count)
 		step_fail("no worker has die %u open", die);
@@ -294,10 +305,11 @@ static void step_nodes(void)
 
 	open_two(&board, probes);
 	for (int i = 0; i < 2; i++)
-		for (size_t n = find_workers(&board, probes[i].die, pids, ARRAY_SIZE(pids)); n-- > 0;)
+		for (size_t n = find_workers(&board, probes[i].die, pids, ARRAY_SIZE(pids));
+		     n-- > 0;)
 			if (process_uses_nvidia(pids[n], minor_of(&board, probes[!i].die)))
-				step_fail("one worker (pid %d) has both die %u and die %u open", pids[n],
-					  probes[0].die, probes[1].die);
+				step_fail("one worker (pid %d) has both die %u and die %u open",
+					  pids[n], probes[0].die, probes[1].die);
 	puts("each worker has opened its own die, and not the other");
 }
 
@@ -311,8 +323,8 @@ static void step_guard(void)
 	if (board.dies[die].slot == BAR_SWAP_NONE)
 		step_skip("no die is swapped");
 	snprintf(number, sizeof(number), "%u", die);
-	outcome = run_command((const char *[]){ "barswapctl", "run", number, "--", "env", "ls", "-l",
-						"/proc/self/fd/", NULL },
+	outcome = run_command((const char *[]){ "barswapctl", "run", number, "--", "env", "ls",
+						"-l", "/proc/self/fd/", NULL },
 			      NEVER);
 	if (outcome.status != 0 || !outcome.output || !strstr(outcome.output, "[bar_swap_guard]"))
 		step_fail("%sthe command has no guard", outcome.output ? outcome.output : "");
@@ -374,9 +386,10 @@ static void expect_still_shrunk(const struct board *before)
 		    count_placed(&board, BAR_SWAP_PLACEMENT_SHRUNK) <
 			    count_placed(before, BAR_SWAP_PLACEMENT_SHRUNK) &&
 		    board.dies[i].placement != BAR_SWAP_PLACEMENT_SHRUNK)
-			step_fail("the strap that shrinks BAR1 has not held, and die %u is no longer shrunk\n"
-				  "Set Mode=swap to do without it; dmesg has the details.",
-				  i);
+			step_fail(
+				"the strap that shrinks BAR1 has not held, and die %u is no longer shrunk\n"
+				"Set Mode=swap to do without it; dmesg has the details.",
+				i);
 }
 
 static void step_shrink(void)
@@ -426,20 +439,42 @@ void put_all_to_sleep(void)
 
 const struct step steps[] = {
 	{ "board", "look at the plan, and touch nothing", "swap", step_board, { NULL } },
-	{ "chip-id", "write to PCI, reset one die and read its chip ID", "swap", step_chip_id, { NULL } },
+	{ "chip-id",
+	  "write to PCI, reset one die and read its chip ID",
+	  "swap",
+	  step_chip_id,
+	  { NULL } },
 	{ "start", "have the NVIDIA driver start one die", "swap", step_start, { NULL } },
 	{ "parity", "run the kernels on that die", "swap", step_parity, { NULL } },
-	{ "ptx", "load the newest PTX that driver 470 should take", "swap", step_ptx, { NULL } },
-	{ "swap", "turn the slot away from that die and back, and time it", "swap", step_swap, { NULL } },
-	{ "swapped-out", "leave that die live without the slot", "swap", step_swapped_out, { NULL } },
+	{ "ptx", "run the newest PTX that driver 470 should take", "swap", step_ptx, { NULL } },
+	{ "swap",
+	  "turn the slot away from that die and back, and time it",
+	  "swap",
+	  step_swap,
+	  { NULL } },
+	{ "swapped-out",
+	  "leave that die live without the slot",
+	  "swap",
+	  step_swapped_out,
+	  { NULL } },
 	{ "two-dies", "work on two live dies at once", "swap", step_two_dies, { NULL } },
 	{ "nodes", "see that a worker opens one die only", "swap", step_nodes, { NULL } },
 	{ "guard", "see that a command under 'run' is guarded", "swap", step_guard, { NULL } },
-	{ "kill-worker", "kill a worker while another die has the slot", "swap", step_kill_worker,
+	{ "kill-worker",
+	  "kill a worker while another die has the slot",
+	  "swap",
+	  step_kill_worker,
 	  { "swapped-out", "two-dies" } },
-	{ "shrink", "shrink BAR1 by the strap, and run the kernels", "auto", step_shrink, { NULL } },
+	{ "shrink",
+	  "shrink BAR1 by the strap, and run the kernels",
+	  "auto",
+	  step_shrink,
+	  { NULL } },
 	{ "strap-reset", "reset a shrunk die", "auto", step_strap_reset, { NULL } },
-	{ "all-dies", "run the kernels on all dies at once", "auto", step_all_dies,
+	{ "all-dies",
+	  "run the kernels on all dies at once",
+	  "auto",
+	  step_all_dies,
 	  { "shrink", "strap-reset" } },
 };
 

@@ -86,15 +86,15 @@ struct bar_swap_die_ref {
 
 /* INFO and DIE_INFO describe the board. Neither touches hardware or waits for a lease. */
 #define BAR_SWAP_BOARD_PROGRAMMED (1U << 0) /* the first lease has been taken */
-#define BAR_SWAP_BOARD_HANDS_OFF (1U << 1) /* by HANDS_OFF, or by the parameter */
+#define BAR_SWAP_BOARD_HANDS_OFF  (1U << 1) /* by HANDS_OFF, or by the parameter */
 #define BAR_SWAP_BOARD_FORCED_OFF (1U << 2) /* by the parameter hands_off= */
-#define BAR_SWAP_BOARD_TRIED (1U << 3) /* the plan has been tried; see PREPARE */
+#define BAR_SWAP_BOARD_TRIED	  (1U << 3) /* the plan has been tried; see PREPARE */
 
 struct bar_swap_info {
 	__u32 n_dies;
 	__u32 n_slots;
 	__u32 config; /* the BAR_SWAP_CONFIG_* flags in force */
-	__u32 flags; /* BAR_SWAP_BOARD_* */
+	__u32 flags;  /* BAR_SWAP_BOARD_* */
 	__u32 reserved[4];
 };
 

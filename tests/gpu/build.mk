@@ -3,8 +3,6 @@
 # A machine with a GPU may have no clang or development files. Run "make gpu-bundle" on one
 # that has, copy the checkout with $(B)/gpu, and run "make test-gpu" or "make bench" there.
 
-include tests/unit/api/build.mk
-
 $(B)/tests/test-foreign: private LIBS = $(call pkg_libs,cmocka) $(IMAGE_LIBS) $(TEST_RPATH)
 $(B)/tests/test-foreign: $(call objects,tests/gpu/foreign.c tests/unit/api/fixture.c) \
 		$(BASIC_KERNELS) $(B)/lib/libbarswap.so $(COMMON)

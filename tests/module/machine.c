@@ -193,7 +193,8 @@ static void modprobe(const char *name, const char *options)
 	struct kmod_module *module;
 
 	assert_ok(kmod_module_new_from_name(context, name, &module));
-	assert_ok(kmod_module_probe_insert_module(module, 0, options, NULL, NULL, NULL));
+	assert_ok(kmod_module_probe_insert_module(module, KMOD_PROBE_IGNORE_COMMAND, options, NULL,
+						  NULL, NULL));
 	kmod_module_unref(module);
 	kmod_unref(context);
 }

@@ -208,10 +208,12 @@ TEST(unload_is_refused_while_a_die_is_live)
 }
 
 GROUP(test_load, "load", FRESH(loading_and_asking_write_nothing_to_pci),
-      FRESH(the_first_lease_programs_the_board), FRESH(with_hands_off_nothing_is_written_even_for_root),
-FRESH(hands_can_be_taken_off_until_the_first_lease), FRESH(prepare_takes_the_steps_of_a_wake_one_by_one),
-FRESH(bad_parameters_are_refused_by_name),
-      FRESH(a_device_with_other_bars_is_no_die), FRESH(a_die_that_another_driver_has_is_left_alone),
+      FRESH(the_first_lease_programs_the_board),
+      FRESH(with_hands_off_nothing_is_written_even_for_root),
+      FRESH(hands_can_be_taken_off_until_the_first_lease),
+      FRESH(prepare_takes_the_steps_of_a_wake_one_by_one),
+      FRESH(bad_parameters_are_refused_by_name), FRESH(a_device_with_other_bars_is_no_die),
+      FRESH(a_die_that_another_driver_has_is_left_alone),
       FRESH(only_the_test_build_can_switch_the_guard_off),
       SHARED(dies_are_numbered_in_address_order), SHARED(loading_nvidia_takes_no_parked_die),
       SHARED(a_die_unbound_by_hand_is_parked_again),

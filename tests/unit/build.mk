@@ -5,6 +5,8 @@ $(B)/tests/test-api: $(call objects,$(wildcard tests/unit/api/*.c)) $(BASIC_KERN
 		$(B)/lib/libbarswap.so
 	$(link)
 
+include tests/unit/api/build.mk
+
 $(B)/tests/test-settings: private LIBS = $(call pkg_libs,cmocka)
 $(B)/tests/test-settings: $(call objects,tests/unit/settings.c daemon/settings.c daemon/ini.c) $(COMMON)
 	$(link)
