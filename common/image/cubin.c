@@ -277,8 +277,7 @@ static bool read_kernel(struct cubin *cubin, struct span names, size_t name, str
 static void read_kernels(struct cubin *cubin)
 {
 	struct section table = find_section(cubin, SHT_SYMTAB);
-	struct span symbols = contents(cubin, table), names;
-	CLEANUP(freep) struct span *info_of = NULL;
+	struct span symbols = contents(cubin, table), names, *info_of;
 
 	if (!symbols.size || table.link >= cubin->section_count)
 		return;
@@ -306,8 +305,9 @@ static void read_kernels(struct cubin *cubin)
 		if (code < MIN(cubin->section_count, SHN_LORESERVE))
 			info = info_of[code];
 		if (!read_kernel(cubin, names, get32(FIELD(symbol, Elf64_Sym, st_name)), info))
-			return;
+			break;
 	}
+	free(info_of);
 }
 
 void read_cubin(struct reader *reader, const uint8_t *bytes, size_t size)

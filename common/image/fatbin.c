@@ -154,7 +154,7 @@ static void read_packed(struct reader *reader, const struct member *member)
 	uint64_t packed = get32(member->header + MEMBER_PACKED_SIZE);
 	uint64_t full = get64(member->header + MEMBER_FULL_SIZE);
 	uint64_t ratio = member->flags & FLAG_LZ4 ? LZ4_MAX_RATIO : ZSTD_MAX_RATIO;
-	CLEANUP(freep) void *bytes = NULL;
+	void *bytes = NULL;
 	size_t size = 0;
 
 	if (full > IMAGE_MAX_SIZE) {
@@ -174,6 +174,7 @@ static void read_packed(struct reader *reader, const struct member *member)
 		read_code(reader, member->kind, bytes, size);
 	else
 		reader_refuse(reader, EBADMSG, 0, "the compressed data is damaged");
+	free(bytes);
 }
 
 /* A member that is stored in a way that we do not know is left to the driver. */

@@ -332,7 +332,7 @@ static void check_target(struct ptx *ptx, size_t line)
 			      ARCH_NAME(target->arch));
 }
 
-static void refuse_start(struct ptx *ptx, bool cut_by_nul)
+static void refuse_start(struct ptx *ptx, const char *text, size_t size)
 {
 	const struct token *token = &ptx->lexer.token;
 
@@ -344,11 +344,15 @@ static void refuse_start(struct ptx *ptx, bool cut_by_nul)
 			ptx->reader, EBADMSG, 0,
 			"not PTX, a cubin or a fatbin: it begins with '%s', not with .version",
 			QUOTED(*token));
-	else if (cut_by_nul)
+	else if (ptx->lexer.end + 1 < text + size)
 		reader_refuse(ptx->reader, EBADMSG, 0,
 			      "not PTX, a cubin or a fatbin: it has a NUL byte before any code");
 	else if (ptx->lexer.unclosed)
 		truncated(ptx, NULL);
+	else if (ptx->lexer.line == 1 && memchr(text, '\r', size) && memchr(text, '/', size))
+		reader_refuse(
+			ptx->reader, EBADMSG, 0,
+			"the module is all one comment, since its lines end in CR without LF");
 	else
 		reader_refuse(ptx->reader, EBADMSG, 0,
 			      "the module is empty, but for comments and white space");
@@ -403,7 +407,7 @@ void read_ptx(struct reader *reader, const char *text, size_t size)
 	lexer_start(&ptx->lexer, text + bom, size - bom);
 
 	if (!token_is(&ptx->lexer.token, ".version")) {
-		refuse_start(ptx, ptx->lexer.end + 1 < text + size);
+		refuse_start(ptx, text, size);
 		return;
 	}
 	if (read_header(ptx))

@@ -2,10 +2,13 @@
 #include "common/image/signature.h"
 
 /*
- * ptxas aligns a parameter within its constant bank, where the arguments start at a multiple of
- * 16 that differs between chips. So the offset of one that asks for more is not in the text.
+ * ptxas aligns a parameter within its constant bank, where the arguments start at 0x140 before
+ * sm_70, and at other multiples of 16 after. The offset of one that asks for more is not known.
  */
-#define MAX_KNOWN_ALIGNMENT 16
+static uint32_t max_known_alignment(const struct image_target *target)
+{
+	return target->arch.number < 70 ? 64 : 16;
+}
 
 /* 0 for a type whose place among the arguments we do not know. */
 static uint32_t take_type(struct lexer *lexer)
@@ -37,7 +40,7 @@ static bool take_parameter(struct lexer *lexer, uint64_t *size, uint32_t *alignm
 	*size = take_type(lexer);
 	if (!*alignment)
 		*alignment = *size;
-	if (!*size || *alignment < *size || *alignment > MAX_KNOWN_ALIGNMENT)
+	if (!*size || *alignment < *size)
 		return false;
 
 	/* What follows .ptr describes the memory that it points to. */
@@ -65,7 +68,8 @@ void signature_read_parameters(struct reader *reader, struct lexer *lexer,
 		return;
 	kernel->argument_size = IMAGE_UNKNOWN;
 	do {
-		if (!take_parameter(lexer, &size, &alignment))
+		if (!take_parameter(lexer, &size, &alignment) ||
+		    alignment > max_known_alignment(reader->target))
 			return;
 		end = ALIGN_UP(end, alignment) + size;
 		if (end >= IMAGE_UNKNOWN ||

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* barswapctl check: the verdict that loading a module would give, without loading it. */
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -11,7 +12,7 @@
 
 /* Driver 470 is the last that knows it. */
 static const struct image_target k80 = {
-	.arch = { 37 },
+	.arch.number = 37,
 	.hardware = true,
 	.driver = 11040,
 	.label = "a K80",
@@ -22,6 +23,7 @@ struct check {
 	char name[1024]; /* of the file, fit for a terminal */
 	char label[32];
 	struct image_target target;
+	uint64_t max_size; /* that the daemon takes, or 0 */
 	char *bytes;
 	size_t size;
 };
@@ -89,6 +91,7 @@ static int ask_die(struct check *check, uint32_t die, struct error *error)
 		r = bs_device_describe(device, &properties, sizeof(properties));
 	if (r == 0) {
 		snprintf(check->label, sizeof(check->label), "die %u", die);
+		check->max_size = properties.max_module_bytes;
 		check->target = (struct image_target){
 			.arch.number = properties.arch,
 			.hardware = true,
@@ -214,8 +217,20 @@ static int judge(struct check *check)
 
 	setvbuf(stderr, buffer, _IOFBF, sizeof(buffer));
 	r = image_read(&image, check->bytes, check->size, &check->target, print_reason, check);
+	if (check->max_size && check->size > check->max_size) {
+		fprintf(stderr,
+			"%s: the module is too large: it has %zu bytes, and MaxModuleSize= in "
+			"barswapd.conf allows %" PRIu64 "\n",
+			check->name, check->size, check->max_size);
+		r = -EFBIG;
+	}
 	if (r == 0)
 		print_image(check, &image);
+	else if (check->arch && image.arch.suffix == 'a' && !check->target.arch.suffix &&
+		 image.arch.number == check->target.arch.number)
+		fprintf(stderr, "A real %s die also runs %s code: check with --arch %s.\n",
+			ARCH_NAME(check->target.arch), ARCH_NAME(image.arch),
+			ARCH_NAME(image.arch));
 	image_free(&image);
 	return r < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -3,7 +3,7 @@
 # libFuzzer needs clang, and every object built for it, so they have a tree of their own.
 
 FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
-fuzz_objects = $(patsubst %.c,$(B)/fuzz/obj/%.o,$(1) $(wildcard common/*.c))
+fuzz_objects = $(addprefix $(B)/fuzz/obj/,$(addsuffix .o,$(basename $(1) $(wildcard common/*.c))))
 
 $(B)/fuzz/obj/%.o: %.c
 	$(call step,CC)
@@ -11,14 +11,18 @@ $(B)/fuzz/obj/%.o: %.c
 		-MMD -MP -c -o $@ $<
 -include $(shell find $(B)/fuzz/obj -name '*.d' 2>/dev/null)
 
-FUZZERS := $(B)/fuzz/fuzz-ring $(B)/fuzz/fuzz-socket
+IMAGE_FUZZERS := $(addprefix $(B)/fuzz/fuzz-,ptx cubin fatbin)
+FUZZERS := $(B)/fuzz/fuzz-ring $(B)/fuzz/fuzz-socket $(IMAGE_FUZZERS)
 
 $(B)/fuzz/fuzz-ring: $(call fuzz_objects,tests/fuzz/ring.c $(filter-out %/main.c,$(WORKER_SOURCES)))
 $(B)/fuzz/fuzz-socket: $(call fuzz_objects,tests/fuzz/socket.c \
 	$(filter-out %/main.c %/child.c,$(wildcard daemon/*.c)))
+$(IMAGE_FUZZERS): $(B)/fuzz/fuzz-%: \
+	$(call fuzz_objects,tests/fuzz/%.c tests/fuzz/image.c $(wildcard common/image/*.c))
 $(FUZZERS):
 	$(call step,LD)
-	$(Q)$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(call pkg_libs,libsystemd libnl-genl-3.0)
+	$(Q)$(CLANG) $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(call pkg_libs,libsystemd libnl-genl-3.0) \
+		$(IMAGE_LIBS)
 
 FUZZ_SECONDS ?= 600
 

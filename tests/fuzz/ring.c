@@ -62,6 +62,13 @@ FAKE(graph_set_kernel, touch(exec);
      touch(k->function), cu_graph_exec exec, cu_node node, const struct cu_kernel_node *k)
 FAKE(graph_launch, touch(exec), cu_graph_exec exec, cu_stream s)
 FAKE(graph_exec_destroy, free(exec), cu_graph_exec exec)
+FAKE(function_attribute, touch(function);
+     *value = 32, int *value, int attribute, cu_function function)
+FAKE(function_set, touch(function), cu_function function, int attribute, int value)
+FAKE(max_cluster, *most = 16, int *most, cu_function function, const struct cu_launch *launch)
+FAKE(launch_with, touch(function); touch(launch->attributes), const struct cu_launch *launch,
+				   cu_function function, void **parameters, void **extra)
+FAKE(node_set, touch(value), cu_node node, int attribute, const union cu_launch_value *value)
 
 static cu_result fake_alloc(cu_address *address, size_t size)
 {
@@ -87,6 +94,14 @@ static cu_result fake_module_function(cu_function *function, cu_module module, c
 {
 	*function = (cu_function)module;
 	return strlen(name) % 2 ? CU_NOT_FOUND : CU_OK;
+}
+
+static cu_result fake_parameter(cu_function function, size_t index, size_t *offset, size_t *size)
+{
+	touch(function);
+	*offset = index;
+	*size = 1;
+	return index < 2 ? CU_OK : CU_INVALID_VALUE;
 }
 
 static cu_result fake_launch(cu_function function, unsigned int gx, unsigned int gy,
@@ -174,6 +189,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.session = { .ring = &ring,
 			     .head = RING_BYTES - 100,
 			     .tail = RING_BYTES - 100 }, /* so that commands wrap */
+		.die = { .max_shared_bytes = 96 * KIB, .max_cluster_blocks = size % 3 ? 8 : 0 },
 		.objects = objects,
 		.slot = -1,
 		.words = &words,
@@ -209,6 +225,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		USE(graph_set_kernel),
 		USE(graph_launch),
 		USE(graph_exec_destroy),
+		USE(function_attribute),
+		USE(function_set),
+		USE(max_cluster),
+		USE(launch_with),
+		USE(node_set),
+		USE(parameter),
+		.has_parameters = size % 5 == 0,
 		.error_string = fake_error_name,
 	};
 	if (memory < 0) {

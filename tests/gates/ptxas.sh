@@ -11,14 +11,14 @@
 unpack_assembler() {
 	apt_refresh
 	apt_unpack root nvidia-cuda-toolkit
-	mv root/usr/bin/{ptxas,nvdisasm} .
+	mv root/usr/bin/{ptxas,nvdisasm,fatbinary} .
 	rm -r root
 	./ptxas --version | grep -F 'release 11.8,'
 }
 
-# old_ptxas_tools VARIABLE: sets it to a directory with ptxas and nvdisasm 11.8.
+# old_ptxas_tools VARIABLE: sets it to a directory with ptxas, nvdisasm and fatbinary 11.8.
 old_ptxas_tools() {
-	cached "$1" ptxas "ptxas and nvdisasm 11.8, from Debian's non-free nvidia-cuda-toolkit" unpack_assembler
+	cached "$1" ptxas "ptxas 11.8, from Debian's non-free nvidia-cuda-toolkit" unpack_assembler
 }
 
 is_new_ptxas() {

@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: MIT
+#include "tests/fuzz/image.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	fuzz_image_as("\177ELF", data, size);
+	return 0;
+}

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+
+$(B)/tests/gates-ptx: private LIBS = $(call pkg_libs,cmocka) $(IMAGE_LIBS)
+$(B)/tests/gates-ptx: $(call objects,tests/gates/ptx.c) $(COMMON)
+	$(link)
+
+$(B)/tests/gates-probe: private LIBS = $(IMAGE_LIBS)
+$(B)/tests/gates-probe: $(call objects,tests/gates/probe.c) $(COMMON)
+	$(link)
+
+TEST_FILES += $(B)/tests/gates-ptx $(B)/tests/gates-probe
+HOST_TESTS += $(B)/tests/gates-ptx $(addprefix tests/gates/,check.sh binaries.sh compare.sh)
+
+.PHONY: bench-gates
+bench-gates: $(B)/bin/barswapctl
+	@BUILD=$(B) tests/gates/bench
