@@ -7,13 +7,13 @@ $(B)/tests/moe_layer: $(call objects,examples/moe_layer.c) $(FC_LIBRARIES)
 TEST_FILES += $(B)/tests/moe_layer
 
 $(B)/tests/first: private LIBS = $(TEST_RPATH)
-$(B)/tests/first: $(call objects,examples/first.c) $(B)/lib/libbarswap.so $(B)/tests/scale.ptx
+$(B)/tests/first: $(call objects,examples/first.c) $(B)/lib/libbarswap.so $(B)/share/tests/scale.ptx
 	$(link)
 
 # With the flags that first.c gives, and none of ours.
 $(B)/ptx/examples/scale.ptx: private PTX_FLAGS = --cuda-path=/nonexistent \
 	$(shell sed -n 's/.* clang -S \(.*\) scale.cu .*/\1/p' examples/first.c)
-$(B)/tests/scale.ptx: $(B)/ptx/examples/scale.ptx
+$(B)/share/tests/scale.ptx: $(B)/ptx/examples/scale.ptx
 	$(Q)install -Dm644 $< $@
 
 $(B)/tests/sim/modules/examples/scale.o: private SIM_KERNEL_FLAGS += -include tests/unit/cuda-words.h

@@ -17,7 +17,11 @@ test_the_manual_pages_have_no_warnings() {
 # expect_documented PAGE REGEX: the page has what the regex's group picks from each fact.
 expect_documented() {
 	local text names name
-	text=$(mandoc -Tascii -Owidth=500 "$BUILD/man/$1" | sed 's/.\x08//g')
+	if [[ $1 == *.md ]]; then
+		text=$(<"docs/$1")
+	else
+		text=$(mandoc -Tascii -Owidth=500 "$BUILD/man/$1" | sed 's/.\x08//g')
+	fi
 	mapfile -t names < <(cut -f1 tests/abi/record | sed -En "s#^$2\$#\\1#p")
 	((${#names[@]})) || fail "no fact matches '$2'"
 	for name in "${names[@]}"; do
@@ -38,12 +42,8 @@ test_the_manual_pages_name_all_that_is_recorded() {
 }
 
 test_the_docs_name_each_bus_member_and_metric() {
-	for name in $(sed -En 's/^(method|signal|error) .*\.(\w+)\t.*/\2/p' tests/abi/record); do
-		grep -q "\`${name}[(\`]" docs/interfaces.md || fail "interfaces.md lacks $name"
-	done
-	for name in $(sed -En 's/^metric barswap_(\w+).*/\1/p' tests/abi/record); do
-		grep -q "\`$name\`" docs/barswapctl.md || fail "barswapctl.md lacks $name"
-	done
+	expect_documented interfaces.md '[a-z]+ [a-z]+\..*\.(.*)'
+	expect_documented barswapctl.md 'metric barswap_(.*)'
 }
 
 # Each becomes the body of a function. snippets.h declares what they take as given.
@@ -74,6 +74,7 @@ test_each_link_leads_somewhere() {
 }
 
 # The module's are looked for in its source, since it is built only for a rig's kernel.
+# shellcheck disable=SC2016 # the backticks are Markdown
 test_the_messages_in_troubleshooting_are_the_products() {
 	messages=$(awk -F'|' '/^\| message/ { inside = 1 } /^$/ { inside = 0 } inside && $2 ~ /^ `/ { print $2 }' \
 		docs/troubleshooting.md | grep -oP '`\K[^`,][^`]+(?=`)' | sed 's/ *… */\n/g')

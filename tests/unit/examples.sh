@@ -8,7 +8,7 @@
 
 test_the_first_example_doubles_its_numbers() {
 	use_daemon
-	expect_match "$("$BUILD/tests/first" "$BUILD/tests/scale.ptx")" '^die [0-9]+ .*: 0 2 4 \.\.\. 2046$'
+	expect_match "$("$BUILD/tests/first" "$BUILD/share/tests/scale.ptx")" '^die [0-9]+ .*: 0 2 4 \.\.\. 2046$'
 }
 
 test_the_moe_layer_matches_the_cpu() {

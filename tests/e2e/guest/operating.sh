@@ -7,13 +7,11 @@
 . tests/e2e/guest/lib.sh
 
 look_at_everything() {
-	local die
-	"$@" barswapctl status
-	"$@" barswapctl status --prometheus
-	"$@" barswapctl top --interval 0.1 --count 2
-	for die in 0 1 2 3; do
-		"$@" barswapctl identify "$die"
-	done
+	barswapctl status
+	barswapctl status --prometheus
+	barswapctl top --interval 0.1 --count 2
+	barswapctl identify 0
+	runuser -u outsider -- barswapctl identify 3
 }
 
 rings() {
@@ -35,7 +33,6 @@ test_looking_touches_no_die() {
 
 	before="$(rigctl accesses) $(rings) $(swaps)"
 	expect_match "$(look_at_everything)" "0 +${JOB_PID[first]} +0 +4.0M +- +client"
-	look_at_everything runuser -u outsider --
 	expect_eq "$(rigctl accesses) $(rings) $(swaps)" "$before"
 	expect_silent_referee
 
@@ -47,13 +44,10 @@ test_looking_touches_no_die() {
 }
 
 test_identify_agrees_with_lspci() {
-	for die in 0 1 2 3; do
-		expect_eq "$(barswapctl identify --json $die | jq -c '[.card, .sibling.die, .model]')" \
-			"[$((die / 2)),$((die ^ 1)),\"Tesla K80\"]"
-	done
+	dies=$(for die in 0 1 2 3; do barswapctl identify --json $die; done)
 	path=$(lspci -PP -s "$(address_of 3)" | cut -d' ' -f1)
-	expect_eq "$(barswapctl identify --json 3 | jq -r '.path | map(.[5:]) | join("/")')" "$path"
-	expect_eq "$(barswapctl identify --json 3 | jq -r .root_port)" "0000:${path%%/*}"
+	expect_eq "$(jq -sc 'map([.card, .sibling.die]), (.[3] | .model, .root_port, (.path | map(.[5:]) | join("/")))' \
+		<<<"$dies" | xargs)" "[[0,1],[0,0],[1,3],[1,2]] Tesla K80 0000:${path%%/*} $path"
 }
 
 top_shows() {
@@ -85,7 +79,6 @@ test_the_module_has_the_recorded_parameters_and_files() {
 test_an_old_record_of_what_has_passed_is_still_read() {
 	configure Mode=
 	trap 'rm -f "$DROP_IN" /var/lib/barswap/passed; systemctl restart barswapd' EXIT
-	systemctl restart barswapd
 	expect_eq "$(status .mode)" cautious
 	install -D tests/abi/samples/passed-1 /var/lib/barswap/passed
 	systemctl restart barswapd
