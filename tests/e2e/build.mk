@@ -4,7 +4,10 @@ $(B)/tests/soak: private LIBS = $(TEST_RPATH)
 $(B)/tests/soak: $(call objects,tests/e2e/soak.c) $(WORKLOAD)
 	$(link)
 
-TEST_FILES += $(B)/tests/soak
+$(B)/tests/bind-shrunk: $(call objects,tests/e2e/bind-shrunk.c) $(COMMON)
+	$(link)
+
+TEST_FILES += $(B)/tests/soak $(B)/tests/bind-shrunk
 RIG_TESTS  += $(addprefix tests/e2e/rig.sh:,sharing clients btc-s37 main-6.1 faults up main-6.12 \
 	straps hangs no-room)
 

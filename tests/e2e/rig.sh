@@ -16,7 +16,7 @@ main-6.1)
 	guest --barswap installed --mode swap -- main-job.sh
 	;;
 main-6.12)
-	guest --kernel 6.12 --barswap installed --mode swap -- "TEST_EXCEPT='16_dies|1000_swaps' main-job.sh"
+	guest --kernel 6.12 --barswap installed --mode swap -- "TEST_EXCEPT='16_dies|1000_swaps|further' main-job.sh"
 	;;
 sharing)
 	guest --mode swap --driver-names debian -- sharing.sh run.sh
@@ -27,7 +27,7 @@ faults)
 clients)
 	# shellcheck disable=SC2016 # for the guest
 	guest --kernel 6.12 --mode swap --cards 2 --shutdown -- '$BUILD/tests/test-api' \
-		tests/unit/isolation.sh tests/unit/examples.sh 'soak.sh 1 1000 20' shutdown.sh
+		tests/unit/isolation.sh tests/unit/examples.sh operating.sh 'soak.sh 1 1000 20' shutdown.sh
 	;;
 hangs)
 	guest --mode swap --cards 2 --expect hang --expect exit-hang -- hangs.sh

@@ -36,6 +36,11 @@ test_acquire_parity_release() {
 	expect_silent_referee
 }
 
+test_the_further_stages_pass_as_sm_37() {
+	output=$(barswap-parity --all-stages 1 2>&1) || fail "$output"
+	expect_eq "$(grep -c '\[PASS\]' <<<"$output")" 40
+}
+
 test_the_system_bus_serves_the_same_calls() {
 	call=(busctl call io.barswap1 /io/barswap1 io.barswap1.Manager)
 	expect_match "$(runuser -u outsider -- "${call[@]}" Status)" '"placement" s "swapped"'

@@ -5,39 +5,66 @@
 
 . tests/e2e/guest/lib.sh
 
-count_events() {
-	awk -v RS= -v action="ACTION=$1\n" -v driver="DRIVER=$2\n" \
-		'index($0, action) && index($0, driver) { n++ } END { print n + 0 }' "${JOB_LOG[events]}"
-}
+CANNOT_START='has failed: the NVIDIA driver cannot start it'
 
-# each_die_binds_fails_and_is_parked MODE PLACEMENT
-each_die_binds_fails_and_is_parked() {
-	configure "Mode=$1"
-	[[ ! -e /sys/module/nvidia ]] || fail 'something other than barswapd has loaded the driver'
+watch_binds() {
 	launch events stdbuf -oL udevadm monitor --kernel --property --subsystem-match=pci
 	eventually grep -q KERNEL "${JOB_LOG[events]}"
+}
 
-	for die in {0..15}; do
-		expect_error "die $die has failed: the NVIDIA driver cannot start it" barswapctl acquire "$die"
-		expect_eq "$(basename "$(readlink "/sys/bus/pci/devices/$(address_of "$die")/driver")")" bar_swap
-	done
-	expect_eq "$(status '[.dies[] | .placement + " " + .state] | unique')" "[\"$2 failed\"]"
-	expect_eq "$(count_events bind nvidia)" 16
+count_binds() {
+	awk -v RS= '/ACTION=bind\n/ && /DRIVER=nvidia\n/ { n++ } END { print n + 0 }' "${JOB_LOG[events]}"
+}
+
+expect_16_binds_and_all_parked() {
+	expect_eq "$(count_binds)" 16
+	kill "${JOB_PID[events]}"
+	expect_eq "$(find /sys/bus/pci/drivers/bar_swap -name '0000:*' | wc -l)" 16
+}
+
+# The daemon must be the one to load the driver, and with our options.
+expect_first_wake_to_load_the_driver() {
+	[[ ! -e /sys/module/nvidia ]] || fail 'something other than barswapd has loaded the driver'
+	expect_error "die 0 $CANNOT_START" barswapctl acquire 0
 	expect_eq "$(</sys/module/nvidia/version)" "$(modinfo -F version nvidia-tesla-470)"
 	grep -q RmAllowNoGpuInit=1 /proc/driver/nvidia/params
 	grep -q 'ModifyDeviceFiles: 0' /proc/driver/nvidia/params
-	kill "${JOB_PID[events]}"
+}
 
+test_each_swapped_die_binds_fails_and_is_parked() {
+	systemctl stop barswapd
+	[[ ! -e /sys/module/nvidia ]] || rmmod nvidia
+	systemctl start barswapd
+	configure Mode=swap
+	watch_binds
+	expect_first_wake_to_load_the_driver
+	for die in {1..15}; do
+		expect_error "die $die $CANNOT_START" barswapctl acquire "$die"
+	done
+	expect_eq "$(status '[.dies[] | .placement + " " + .state] | unique')" '["swapped failed"]'
+	expect_16_binds_and_all_parked
 	unload_all
 	systemctl start barswapd
 }
 
-test_swapped_dies() {
-	each_die_binds_fails_and_is_parked swap swapped
+# As it starts a die, this driver turns the strap off for a moment. An emulated BAR1 then
+# loses its low address bits for good, which barswap must notice.
+test_a_shrunk_die_whose_bar1_moves_as_it_starts_falls_back_and_fails() {
+	configure Mode=auto
+	eventually status_is '[.dies[].placement] | unique' '["shrunk"]'
+	expect_first_wake_to_load_the_driver
+	expect_match "$(dmesg)" 'die 0 .* lost the strap'
+	expect_eq "$(status '.dies[0] | [.placement, .state]')" '["swapped","failed"]'
 }
 
-test_shrunk_dies() {
-	each_die_binds_fails_and_is_parked auto shrunk
+test_all_shrunk_dies_bind_at_once_and_unbind() {
+	systemctl stop barswapd
+	rmmod bar_swap
+	modprobe bar_swap
+	watch_binds
+	"$BUILD/tests/bind-shrunk"
+	expect_16_binds_and_all_parked
+	unload_all
 }
 
 tap_main
