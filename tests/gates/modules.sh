@@ -31,6 +31,7 @@ make_modules() {
 	done
 
 	cat >special.ptx <<-'END'
+		// fatbinary 12.8 loses the first line, unless it is a comment.
 		.version 8.7
 		.target sm_90
 		.address_size 64
