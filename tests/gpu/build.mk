@@ -11,7 +11,7 @@ $(B)/tests/test-foreign: $(call objects,tests/gpu/foreign.c tests/unit/api/fixtu
 TEST_FILES += $(B)/tests/test-foreign
 
 GPU_FILES := $(addprefix $(B)/tests/,client test-api test-foreign parity-shapes parity-wrong moe_layer \
-	first scale.ptx bench-runtime bench-kernels)
+	first bench-runtime bench-kernels)
 GPU_TESTS := $(addprefix tests/,gpu/real.sh gpu/foreign.sh parity/shapes.sh parity/stages.sh \
 	unit/api.sh unit/isolation.sh unit/examples.sh)
 CAN_BUILD := $(shell command -v $(CLANG))
