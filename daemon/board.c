@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "common/lease.h"
+#include "common/marker.h"
 #include "common/names.h"
 #include "daemon/manager.h"
 #include "daemon/nodes.h"
@@ -219,16 +220,25 @@ int board_configure(struct manager *manager)
 {
 	struct bar_swap_config config = { .flags = up_may_shrink(manager) ? BAR_SWAP_CONFIG_SHRINK :
 									    0 };
+	struct error error;
+	int r = 0;
 
 	if (manager->module < 0 || manager->hands_off.code || config.flags == manager->config)
 		return 0;
 	for_each_die(manager, die)
 		if (die_is_bound(die) || die->keeper_busy)
 			return -EBUSY;
-	if (ioctl(manager->module, BAR_SWAP_IOC_CONFIGURE, &config) < 0)
-		return -errno;
+
+	/* Once the board is programmed, a new plan is written to it at once. */
+	if (manager->programmed) {
+		freeze_arm(manager);
+		r = marker_set("write", "the first PCI writes for a new plan", &error);
+	}
+	if (r == 0 && ioctl(manager->module, BAR_SWAP_IOC_CONFIGURE, &config) < 0)
+		r = -errno;
+	marker_clear();
 	board_refresh(manager);
-	return 0;
+	return r;
 }
 
 int board_explain_unusable(const struct die *die, struct error *error)

@@ -21,6 +21,7 @@
 #include "daemon/manager.h"
 
 #define FEED_INTERVAL SEC
+#define LAST_WAIT     (5 * SEC)
 #define TEXT_SIZE     256
 #define MOST_NAMED    4
 
@@ -110,9 +111,14 @@ void freeze_judge(struct manager *manager)
 		return;
 	find_frozen_steps(&manager->hands_off);
 	order.on = !!manager->hands_off.code;
-	if (manager->module >= 0 && ioctl(manager->module, BAR_SWAP_IOC_HANDS_OFF, &order) < 0 &&
-	    errno == EROFS)
-		error_format(&manager->hands_off, EROFS, FORCED_OFF);
+	if (manager->module >= 0 && ioctl(manager->module, BAR_SWAP_IOC_HANDS_OFF, &order) < 0) {
+		if (errno == EROFS)
+			error_format(&manager->hands_off, EROFS, FORCED_OFF);
+		else if (order.on)
+			text_append(
+				manager->hands_off.text, sizeof(manager->hands_off.text),
+				"\nA program has used /dev/bar_swap itself in this boot, and the module cannot refuse it now.");
+	}
 
 	if (manager->hands_off.code &&
 	    (!before.code || strcmp(before.text, manager->hands_off.text) != 0))
@@ -181,7 +187,7 @@ void freeze_arm(struct manager *manager)
 	watchdog_arm(&manager->freeze.watchdog, manager->settings.freeze_timeout);
 }
 
-void freeze_disarm(struct manager *manager)
+static void disarm(struct manager *manager)
 {
 	manager->freeze.tick = sd_event_source_disable_unref(manager->freeze.tick);
 	watchdog_disarm(&manager->freeze.watchdog);
@@ -202,7 +208,7 @@ void freeze_advance(struct manager *manager)
 	for_each_die(manager, die)
 		ordered |= die->keeper_busy && freeze_is_risky(manager, die->order);
 	if (!ordered && !sweep())
-		freeze_disarm(manager);
+		disarm(manager);
 }
 
 void freeze_take_over(struct manager *manager)
@@ -213,4 +219,23 @@ void freeze_take_over(struct manager *manager)
 	if (sweep())
 		freeze_arm(manager);
 	freeze_judge(manager);
+}
+
+/* There may be no successor to remove the markers of keepers that end with this daemon. */
+void freeze_done(struct manager *manager)
+{
+	usec_t deadline = deadline_in(LAST_WAIT);
+
+	if (manager->standalone || geteuid() != 0)
+		return;
+	for_each_die(manager, die)
+		if (die->keeper.pid && die->keeper_busy && freeze_is_risky(manager, die->order))
+			kill(die->keeper.pid, SIGKILL);
+
+	/* A lock's release gives no event. */
+	while (sweep() && now() < deadline) {
+		watchdog_feed(&manager->freeze.watchdog);
+		poll_until(NULL, 0, deadline_in(50 * MSEC));
+	}
+	disarm(manager);
 }

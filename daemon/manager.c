@@ -252,9 +252,9 @@ static void die_done(struct die *die)
 void manager_done(struct manager *manager)
 {
 	manager->pass = sd_event_source_disable_unref(manager->pass);
+	freeze_done(manager);
 	for_each_die(manager, die)
 		die_done(die);
-	freeze_disarm(manager);
 	sd_bus_message_unref(manager->up.message);
 	peers_done(manager);
 	events_unsubscribe(manager);

@@ -180,6 +180,7 @@ struct manager {
 			UP_UNDOING
 		} phase;
 		unsigned int pending, next;
+		bool shrinks; /* as planned, before any strap is tried */
 		sd_bus_message *message;
 		struct error error;
 	} up;
@@ -296,7 +297,7 @@ int freeze_clear(struct manager *manager, struct error *error);
 bool freeze_is_risky(const struct manager *manager, enum control_type order);
 void freeze_arm(struct manager *manager);
 void freeze_advance(struct manager *manager);
-void freeze_disarm(struct manager *manager);
+void freeze_done(struct manager *manager);
 
 /* up.c: "barswapctl up" and "down" */
 bool up_is_untried(const struct manager *manager);

@@ -99,6 +99,14 @@ static void wake_next(struct manager *manager)
 	}
 }
 
+static bool any_shrunk(struct manager *manager)
+{
+	for_each_die(manager, die)
+		if (die->info.placement == BAR_SWAP_PLACEMENT_SHRUNK)
+			return true;
+	return false;
+}
+
 static void judge(struct manager *manager)
 {
 	struct error *error = &manager->up.error;
@@ -110,7 +118,8 @@ static void judge(struct manager *manager)
 		error_format(
 			error, ENOSPC, "no die can have BARs of its own%s\nSee: barswapctl doctor",
 			manager->settings.mode == MODE_SWAP ? " with Mode=swap" : " on this board");
-	if (!error->code && up_is_untried(manager))
+	/* A board on which no strap has held has shown nothing. */
+	if (!error->code && up_is_untried(manager) && any_shrunk(manager) >= manager->up.shrinks)
 		caution_record(manager, MODE_AUTO, error);
 }
 
@@ -128,6 +137,7 @@ void up_advance(struct manager *manager)
 			error_format(&manager->up.error, r, "cannot place the dies anew: %m");
 		manager->up.phase = UP_WAKING;
 		manager->up.next = 0;
+		manager->up.shrinks = any_shrunk(manager);
 	}
 	if (manager->up.phase == UP_WAKING) {
 		wake_next(manager);

@@ -7,11 +7,13 @@
 #include "daemon/watchdog.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/watchdog.h>
 #include <stdbool.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <systemd/sd-daemon.h>
 
 #include "common/file.h"
 #include "common/names.h"
@@ -31,10 +33,14 @@ static bool has(unsigned int number, const char *attribute, const char *value)
 	return strcmp(file_read_line(path, line, sizeof(line)), value) == 0;
 }
 
-/* One that runs is somebody else's, and one with no way out could never be given back. */
+/*
+ * One that runs is somebody else's, one with no way out could never be given back, and
+ * that of Intel's management engine only raises an alarm.
+ */
 static bool is_free(unsigned int number)
 {
-	return has(number, "state", "inactive") && has(number, "nowayout", "0");
+	return has(number, "state", "inactive") && has(number, "nowayout", "0") &&
+	       !has(number, "identity", "iamt_wdt");
 }
 
 static bool is_software(unsigned int number)
@@ -44,8 +50,20 @@ static bool is_software(unsigned int number)
 
 void watchdog_feed(const struct watchdog *watchdog)
 {
-	if (watchdog->fd >= 0 && write(watchdog->fd, "V", 1) < 0)
+	if (watchdog->fd < 0)
+		return;
+	if (write(watchdog->fd, "V", 1) < 0)
 		log_warning("cannot feed the watchdog: %m");
+	sd_notify(false, "WATCHDOG=1");
+}
+
+/* A daemon that stalls is not a frozen machine: systemd must kill it before the hardware acts. */
+static void limit_stalls(const struct watchdog *watchdog, usec_t limit)
+{
+	uint64_t usual;
+
+	if (watchdog->fd >= 0 && limit && sd_watchdog_enabled(false, &usual) > 0)
+		sd_notifyf(false, "WATCHDOG_USEC=%" PRIu64, MIN(limit, usual));
 }
 
 static void start(struct watchdog *watchdog, unsigned int number, int seconds)
@@ -64,7 +82,9 @@ static void start(struct watchdog *watchdog, unsigned int number, int seconds)
 	/* Hardware that cannot count so far keeps its own timeout. */
 	watchdog->found_timeout = 0;
 	ioctl(watchdog->fd, WDIOC_GETTIMEOUT, &watchdog->found_timeout);
-	ioctl(watchdog->fd, WDIOC_SETTIMEOUT, &seconds);
+	if (ioctl(watchdog->fd, WDIOC_SETTIMEOUT, &seconds) < 0)
+		seconds = watchdog->found_timeout;
+	limit_stalls(watchdog, (usec_t)seconds * SEC / 2);
 }
 
 void watchdog_arm(struct watchdog *watchdog, usec_t timeout)
@@ -77,12 +97,16 @@ void watchdog_arm(struct watchdog *watchdog, usec_t timeout)
 		for (unsigned int i = 0; i < MAX_WATCHDOGS && watchdog->fd < 0; i++)
 			if (is_free(i) && is_software(i) == software)
 				start(watchdog, i, (int)MIN(timeout / SEC, INT_MAX));
+	if (watchdog->fd < 0 && !watchdog->missed)
+		log_info("no watchdog is free, so barswapd cannot reboot a machine that freezes");
+	watchdog->missed = watchdog->fd < 0;
 }
 
 void watchdog_disarm(struct watchdog *watchdog)
 {
 	if (watchdog->fd >= 0 && watchdog->found_timeout)
 		ioctl(watchdog->fd, WDIOC_SETTIMEOUT, &watchdog->found_timeout);
+	limit_stalls(watchdog, NEVER);
 	closep(&watchdog->fd);
 }
 

@@ -2,11 +2,14 @@
 /* The machine's watchdog, borrowed for the length of a risky step. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/clock.h"
 
 struct watchdog {
 	int fd;		   /* -1 unless it is armed */
 	int found_timeout; /* in seconds, to put back */
+	bool missed;	   /* none was free the last time */
 };
 
 /* Does nothing if it is armed already, or if no watchdog is free. */

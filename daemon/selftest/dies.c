@@ -44,6 +44,23 @@ void board_read(struct board *board)
 			step_fail("cannot ask bar_swap.ko about die %u: %m", i);
 }
 
+int board_count_shrunk(void)
+{
+	struct bar_swap_info board = { 0 };
+	struct bar_swap_die_info die;
+	struct error ignored;
+	CLEANUP(closep) int fd = lease_open(&ignored);
+	int count = 0;
+
+	if (fd < 0 || ioctl(fd, BAR_SWAP_IOC_INFO, &board) < 0 ||
+	    !(board.config & BAR_SWAP_CONFIG_SHRINK))
+		return -1;
+	for (uint32_t i = 0; i < board.n_dies; i++)
+		count += lease_die_info(fd, i, &die) == 0 &&
+			 die.placement == BAR_SWAP_PLACEMENT_SHRUNK;
+	return count;
+}
+
 void call_daemon(const char *method, uint32_t die)
 {
 	static sd_bus *bus;

@@ -87,8 +87,8 @@ static int parse_options(int argc, char **argv, struct test *test)
 
 static bool is_done(const struct test *test, const struct step *step)
 {
-	return progress_has(test->progress, step->name, "passed") ||
-	       progress_has(test->progress, step->name, "skipped");
+	return progress_find(test->progress, step->name, "passed") ||
+	       progress_find(test->progress, step->name, "skipped");
 }
 
 static void start_over(struct test *test)
@@ -136,8 +136,15 @@ static int prepare(struct test *test, struct error *error)
 
 static int sleep_all(struct error *error)
 {
-	struct outcome outcome = run_function(put_all_to_sleep, SLEEP_LIMIT, false);
-	const char *output = outcome.output ? outcome.output : "";
+	struct outcome outcome;
+	const char *output;
+	int r = marker_set("selftest", "the selftest's putting the dies to sleep", error);
+
+	if (r < 0)
+		return r;
+	outcome = run_function(put_all_to_sleep, SLEEP_LIMIT);
+	marker_clear();
+	output = outcome.output ? outcome.output : "";
 
 	error_format(error, EBUSY, "the selftest needs all dies to itself: %.*s",
 		     (int)MAX(strlen(output), 1) - 1, output);
@@ -174,7 +181,7 @@ static void print_dies(void)
 
 static void check_same_board(struct test *test)
 {
-	struct outcome outcome = run_function(print_dies, SLEEP_LIMIT, false);
+	struct outcome outcome = run_function(print_dies, SLEEP_LIMIT);
 
 	if (outcome.status == 0 && outcome.output &&
 	    !progress_is_for(test->progress, outcome.output)) {
@@ -189,8 +196,11 @@ static int record_pass(struct test *test, const struct step *step, struct error 
 {
 	for (size_t i = 0; i < STEP_NEEDS; i++)
 		if (!step->proves_with[i] ||
-		    !progress_has(test->progress, step->proves_with[i], "passed"))
+		    !progress_find(test->progress, step->proves_with[i], "passed"))
 			return 0;
+	/* Those passes may be from before Mode=swap was set. */
+	if (strcmp(step->mode, "auto") == 0 && board_count_shrunk() <= 0)
+		return 0;
 	if (bus_call(&test->bus, "RecordPass", NULL, error, "s", step->mode) < 0)
 		return error_result(error);
 	printf("    recorded: with no Mode= set, this board may now run as with Mode=%s\n",
@@ -214,6 +224,15 @@ static int announce(struct test *test, const struct step *step, struct error *er
 	return r < 0 ? r : marker_set("selftest", text, error);
 }
 
+static const char *result_of(const struct outcome *outcome)
+{
+	if (outcome->interrupted)
+		return "interrupted";
+	if (outcome->status == EXIT_SKIPPED)
+		return "skipped";
+	return outcome->status == 0 ? "passed" : "failed";
+}
+
 static int take_step(struct test *test, const struct step *step, struct error *error)
 {
 	json_object *attempt;
@@ -223,16 +242,14 @@ static int take_step(struct test *test, const struct step *step, struct error *e
 
 	if (r < 0)
 		return r;
+	planned_shrunk = progress_most_shrunk(test->progress, board_count_shrunk());
 	attempt = progress_begin(test->progress, step->name);
 	r = announce(test, step, error);
 	if (r < 0)
 		return r;
-	outcome = run_function(step->run, STEP_LIMIT, true);
-	marker_clear();
+	outcome = run_step(step, STEP_LIMIT);
 
-	result = outcome.status == 0		? "passed" :
-		 outcome.status == EXIT_SKIPPED ? "skipped" :
-						  "failed";
+	result = result_of(&outcome);
 	printf("    %s (%.1f s)\n", result, (double)outcome.took / SEC);
 	progress_end(attempt, result, &outcome);
 	free(outcome.output);
@@ -242,8 +259,8 @@ static int take_step(struct test *test, const struct step *step, struct error *e
 	if (r == 0)
 		r = progress_save(test->progress, error);
 	if (r == 0 && !is_done(test, step))
-		return error_set(error, EIO, "the selftest has failed at the step '%s'",
-				 step->name);
+		return error_set(error, EIO, "the selftest has %s at the step '%s'",
+				 outcome.interrupted ? "been interrupted" : "failed", step->name);
 	return r;
 }
 
@@ -261,11 +278,14 @@ static int climb(struct test *test, struct error *error)
 	return r;
 }
 
-/* The report shows the dies as the last step left them; then they sleep, as they did before. */
+/* After a failure, the report shows the dies as that step left them. */
 static int finish(struct test *test, int result, struct error *verdict)
 {
+	bool stopped = result < 0;
 	struct error error;
 
+	if (!stopped && test->mode)
+		result = sleep_all(verdict);
 	if (result == 0 && test->last < n_steps - 1)
 		error_format(verdict, 0, "The board has passed as far as the step '%s'.",
 			     steps[test->last].name);
@@ -283,7 +303,7 @@ static int finish(struct test *test, int result, struct error *verdict)
 		fprintf(stderr, "barswapctl: %s\n", error.text);
 		result = -EIO;
 	}
-	if (test->mode && sleep_all(&error) < 0)
+	if (stopped && test->mode && sleep_all(&error) < 0)
 		fputs("barswapctl: some dies are still live; see barswapctl status\n", stderr);
 	return result == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -100,17 +100,27 @@ json_object *progress_close_unfinished(json_object *progress)
 	return last;
 }
 
-/* With no step, any. */
-bool progress_has(json_object *progress, const char *step, const char *result)
+/* The last attempt with that result, or NULL. With no step, at any. */
+json_object *progress_find(json_object *progress, const char *step, const char *result)
 {
 	json_object *attempts = progress_attempts(progress);
 
-	for (size_t i = 0; i < json_object_array_length(attempts); i++) {
+	for (size_t i = json_object_array_length(attempts); i-- > 0;) {
 		json_object *attempt = json_object_array_get_idx(attempts, i);
 
 		if ((!step || strcmp(attempt_text(attempt, "step"), step) == 0) &&
 		    strcmp(attempt_text(attempt, "result"), result) == 0)
-			return true;
+			return attempt;
 	}
-	return false;
+	return NULL;
+}
+
+/* The module plans around a strap that has failed, so a later attempt must not start from that. */
+int progress_most_shrunk(json_object *progress, int now)
+{
+	int most = json_object_get_int(json_object_object_get(progress, "shrunk"));
+
+	if (now > most)
+		json_object_object_add(progress, "shrunk", json_object_new_int(now));
+	return MAX(now, most);
 }

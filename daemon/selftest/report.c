@@ -22,7 +22,7 @@ static bool has_any(const char *line, const char *const *words)
 /* Copies the lines that have one of the words, or all if there are none. */
 static void put_lines(FILE *out, const char *indent, const char *text, const char *const *words)
 {
-	static const char *const identifying[] = { "serial", "uuid", "GPU-", NULL };
+	static const char *const identifying[] = { "serial", "uuid", "GPU-", "command line", NULL };
 	CLEANUP(freep) char *copy = strdup(text ? text : "");
 	char escaped[4200];
 
@@ -68,7 +68,8 @@ static void put_logs(FILE *out, const char *kernel_title, const char *daemon_tit
 /* What follows the steps in a report. It takes seconds, and touches no die. */
 char *report_gather(json_object *progress)
 {
-	char *text = NULL;
+	json_object *frozen = progress_find(progress, NULL, "froze");
+	char *text = NULL, boot[64] = "--boot=";
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
 
@@ -84,9 +85,12 @@ char *report_gather(json_object *progress)
 		    (const char *[]){ "grep", "-rhv", "-e", "^#", "-e", "^$", SYSCONFDIR "/barswap",
 				      NULL });
 	put_logs(out, "Kernel log", "Log of barswapd", "--boot=0");
-	if (progress_has(progress, NULL, "froze"))
-		put_logs(out, "Kernel log of the boot before", "Log of barswapd in the boot before",
-			 "--boot=-1");
+	for (const char *c = attempt_text(frozen, "boot"); *c; c++)
+		if (*c != '-')
+			text_append(boot, sizeof(boot), "%c", *c);
+	if (frozen)
+		put_logs(out, "Kernel log of the boot that froze",
+			 "Log of barswapd in the boot that froze", boot);
 	fclose(out);
 	return text;
 }

@@ -4,8 +4,10 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "common/marker.h"
 #include "common/text.h"
 #include "daemon/selftest/selftest.h"
 
@@ -60,7 +62,8 @@ int run_wait(pid_t pid)
 
 struct collector {
 	FILE *kept;
-	bool echo;
+	bool echo, interrupted;
+	int signals; /* a signalfd, or -1 */
 	char line[MAX_LINE];
 	size_t length;
 };
@@ -81,13 +84,18 @@ static void end_line(struct collector *collector)
 	collector->length = 0;
 }
 
-/* False if the deadline came before the end of the output. */
+/* False if the deadline or a signal came before the end of the output. */
 static bool collect(struct collector *collector, int fd, usec_t deadline)
 {
+	struct pollfd fds[] = { { fd, POLLIN, 0 }, { collector->signals, POLLIN, 0 } };
 	char bytes[4096];
 	ssize_t size = 1;
 
-	while (size > 0 && poll_until(&(struct pollfd){ fd, POLLIN, 0 }, 1, deadline) > 0) {
+	while (size > 0 && poll_until(fds, ARRAY_SIZE(fds), deadline) > 0) {
+		collector->interrupted =
+			fds[1].revents && read(fds[1].fd, bytes, sizeof(bytes)) > 0;
+		if (collector->interrupted)
+			break;
 		size = read(fd, bytes, sizeof(bytes));
 		for (ssize_t i = 0; i < size; i++) {
 			if (bytes[i] != '\n')
@@ -104,6 +112,10 @@ static bool collect(struct collector *collector, int fd, usec_t deadline)
 
 static _Noreturn void be_child(int output, void (*function)(void), const char *const argv[])
 {
+	sigset_t none;
+
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
 	/* One that hangs must keep neither the marker's lock nor the daemon's connection. */
@@ -115,10 +127,12 @@ static _Noreturn void be_child(int output, void (*function)(void), const char *c
 	_exit(EXIT_SUCCESS);
 }
 
-static struct outcome run(void (*function)(void), const char *const argv[], usec_t limit, bool echo)
+/* Only a step has "signals", and only its output is shown. */
+static struct outcome run(void (*function)(void), const char *const argv[], usec_t limit,
+			  int signals)
 {
 	struct outcome outcome = { .status = -1, .took = now() };
-	struct collector collector = { .echo = echo };
+	struct collector collector = { .echo = signals >= 0, .signals = signals };
 	char trouble[128] = "";
 	int ends[2] = { -1, -1 };
 	pid_t pid = pipe2(ends, O_CLOEXEC) < 0 ? -1 : fork_tied();
@@ -134,8 +148,10 @@ static struct outcome run(void (*function)(void), const char *const argv[], usec
 	if (pid > 0 && !collect(&collector, ends[0], deadline_in(limit))) {
 		/* It may be past killing, so it is not waited for. */
 		kill(pid, SIGKILL);
-		snprintf(trouble, sizeof(trouble), "it has not ended in %u s",
-			 (unsigned int)(limit / SEC));
+		outcome.interrupted = collector.interrupted;
+		if (!outcome.interrupted)
+			snprintf(trouble, sizeof(trouble), "it has not ended in %u s",
+				 (unsigned int)(limit / SEC));
 	} else if (pid > 0 && (outcome.status = run_wait(pid)) < 0) {
 		snprintf(trouble, sizeof(trouble), "it was ended by a signal");
 	}
@@ -148,12 +164,31 @@ static struct outcome run(void (*function)(void), const char *const argv[], usec
 	return outcome;
 }
 
-struct outcome run_function(void (*function)(void), usec_t limit, bool echo)
+struct outcome run_function(void (*function)(void), usec_t limit)
 {
-	return run(function, NULL, limit, echo);
+	return run(function, NULL, limit, -1);
 }
 
 struct outcome run_command(const char *const argv[], usec_t limit)
 {
-	return run(NULL, argv, limit, false);
+	return run(NULL, argv, limit, -1);
+}
+
+/* A signal ends the step but not this program, whose marker would be taken for a freeze. */
+struct outcome run_step(const struct step *step, usec_t limit)
+{
+	CLEANUP(closep) int signals = -1;
+	struct outcome outcome;
+	sigset_t ending;
+
+	sigemptyset(&ending);
+	sigaddset(&ending, SIGHUP);
+	sigaddset(&ending, SIGINT);
+	sigaddset(&ending, SIGTERM);
+	sigprocmask(SIG_BLOCK, &ending, NULL);
+	signals = signalfd(-1, &ending, SFD_CLOEXEC);
+	outcome = run(step->run, NULL, limit, signals);
+	marker_clear();
+	sigprocmask(SIG_UNBLOCK, &ending, NULL);
+	return outcome;
 }

@@ -27,6 +27,7 @@ struct step {
 /* steps.c */
 extern const struct step steps[];
 extern const size_t n_steps;
+extern int planned_shrunk; /* the most dies that any attempt has been planned to shrink */
 void put_all_to_sleep(void);
 
 /* dies.c: for steps. A call that fails ends the step with the reason. */
@@ -46,6 +47,7 @@ struct probe {
 _Noreturn void step_fail(const char *format, ...) PRINTF(1, 2);
 _Noreturn void step_skip(const char *why);
 void board_read(struct board *board);
+int board_count_shrunk(void); /* -1 if shrinking is not allowed; it ends no step */
 void call_daemon(const char *method, uint32_t die);
 void probe_open(struct probe *probe, uint32_t die);
 void probe_verify(struct probe *probe);
@@ -53,6 +55,7 @@ void probe_verify(struct probe *probe);
 /* run.c: child processes. Each ends when its parent does. */
 struct outcome {
 	int status; /* of exit(); -1 after a signal or the deadline, which the output then names */
+	bool interrupted; /* by a signal to this program */
 	usec_t took;
 	char *output; /* escaped line by line; the caller frees it */
 };
@@ -60,7 +63,8 @@ struct outcome {
 void run_set_directory(const char *bin);
 pid_t run_start(const char *const argv[]);
 int run_wait(pid_t pid);
-struct outcome run_function(void (*function)(void), usec_t limit, bool echo);
+struct outcome run_function(void (*function)(void), usec_t limit);
+struct outcome run_step(const struct step *step, usec_t limit); /* shows the output too */
 struct outcome run_command(const char *const argv[], usec_t limit);
 
 /* progress.c: each attempt at a step, kept on the disk so that it outlives a crash */
@@ -72,7 +76,8 @@ json_object *progress_attempts(json_object *progress);
 json_object *progress_begin(json_object *progress, const char *step);
 void progress_end(json_object *attempt, const char *result, const struct outcome *outcome);
 json_object *progress_close_unfinished(json_object *progress);
-bool progress_has(json_object *progress, const char *step, const char *result);
+json_object *progress_find(json_object *progress, const char *step, const char *result);
+int progress_most_shrunk(json_object *progress, int now);
 const char *attempt_text(json_object *attempt, const char *key);
 
 /* report.c */

@@ -24,6 +24,8 @@
 
 extern const char stamp_ptx[];
 
+int planned_shrunk;
+
 static uint32_t count_placed(const struct board *board, enum bar_swap_placement placement)
 {
 	uint32_t count = 0;
@@ -187,6 +189,19 @@ static void step_ptx(void)
 		step_fail("the kernel has written %u, not %u", found, value);
 	printf("die %u, a %s (sm_%d), runs PTX 7.4\n", probe.die, bs_device_name(probe.device),
 	       bs_device_arch(probe.device));
+}
+
+static void step_sleep(void)
+{
+	struct board board;
+	struct probe probe;
+
+	probe_open(&probe, first_die(&board));
+	bs_device_close(probe.device);
+	call_daemon("Sleep", probe.die);
+	probe_open(&probe, probe.die);
+	probe_verify(&probe);
+	printf("die %u has been closed and unbound, and has started again\n", probe.die);
 }
 
 static int by_time(const void *a, const void *b)
@@ -362,10 +377,23 @@ static void step_kill_worker(void)
 	printf("the worker of die %u has ended, and the die works with a new one\n", die);
 }
 
+/* The module falls back to swapping by itself, but then the board has not passed. */
+static void expect_still_shrunk(void)
+{
+	int count = board_count_shrunk();
+
+	if (count >= 0 && count < planned_shrunk)
+		step_fail(
+			"the strap that shrinks BAR1 has not held: %d of %d dies are still shrunk\n"
+			"Set Mode=swap to do without it; dmesg has the details.",
+			count, planned_shrunk);
+}
+
 static uint32_t shrunk_die(struct board *board)
 {
 	uint32_t die;
 
+	expect_still_shrunk();
 	board_read(board);
 	die = first_placed(board, BAR_SWAP_PLACEMENT_SHRUNK);
 	if (!(board->info.config & BAR_SWAP_CONFIG_SHRINK))
@@ -375,30 +403,13 @@ static uint32_t shrunk_die(struct board *board)
 	return die;
 }
 
-/* The module falls back to swapping by itself, but then the board has not passed. */
-static void expect_still_shrunk(const struct board *before)
-{
-	struct board board;
-
-	board_read(&board);
-	for (uint32_t i = 0; i < board.info.n_dies; i++)
-		if (before->dies[i].placement == BAR_SWAP_PLACEMENT_SHRUNK &&
-		    count_placed(&board, BAR_SWAP_PLACEMENT_SHRUNK) <
-			    count_placed(before, BAR_SWAP_PLACEMENT_SHRUNK) &&
-		    board.dies[i].placement != BAR_SWAP_PLACEMENT_SHRUNK)
-			step_fail(
-				"the strap that shrinks BAR1 has not held, and die %u is no longer shrunk\n"
-				"Set Mode=swap to do without it; dmesg has the details.",
-				i);
-}
-
 static void step_shrink(void)
 {
 	struct board board;
 	uint32_t die = shrunk_die(&board);
 
 	call_daemon("Hold", die);
-	expect_still_shrunk(&board);
+	expect_still_shrunk();
 	printf("%u dies take the strap, and die %u keeps it when the driver starts\n",
 	       count_placed(&board, BAR_SWAP_PLACEMENT_SHRUNK), die);
 	await_parity(start_parity(die), die);
@@ -411,7 +422,7 @@ static void step_strap_reset(void)
 	uint32_t die = shrunk_die(&board);
 
 	call_daemon("Reset", die);
-	expect_still_shrunk(&board);
+	expect_still_shrunk();
 	probe_open(&probe, die);
 	probe_verify(&probe);
 	printf("die %u is shrunk again after a reset\n", die);
@@ -422,9 +433,15 @@ static void step_all_dies(void)
 	struct board board;
 
 	board_read(&board);
-	if (run_wait(run_start((const char *[]){ "barswap-parity", "all", NULL })) != 0)
+	if (count_placed(&board, BAR_SWAP_PLACEMENT_NONE)) {
+		puts("some dies have no room, so the others are tried in turn; see barswapctl doctor");
+		for (uint32_t i = 0; i < board.info.n_dies; i++)
+			if (board.dies[i].placement != BAR_SWAP_PLACEMENT_NONE)
+				await_parity(start_parity(i), i);
+	} else if (run_wait(run_start((const char *[]){ "barswap-parity", "all", NULL })) != 0) {
 		step_fail("barswap-parity has failed");
-	expect_still_shrunk(&board);
+	}
+	expect_still_shrunk();
 }
 
 void put_all_to_sleep(void)
@@ -447,6 +464,7 @@ const struct step steps[] = {
 	{ "start", "have the NVIDIA driver start one die", "swap", step_start, { NULL } },
 	{ "parity", "run the kernels on that die", "swap", step_parity, { NULL } },
 	{ "ptx", "run the newest PTX that driver 470 should take", "swap", step_ptx, { NULL } },
+	{ "sleep", "stop that die, and start it again", "swap", step_sleep, { NULL } },
 	{ "swap",
 	  "turn the slot away from that die and back, and time it",
 	  "swap",

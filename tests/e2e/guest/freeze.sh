@@ -28,17 +28,17 @@ expect_hands_off() {
 
 # The last freeze was in the selftest, and this boot has hands_off=1 besides.
 resume_selftest() {
+	expect_hands_off "${named[open]}"
+	expect_error "ended with the machine in the step 'start'.*selftest's step 'start'" \
+		barswapctl selftest
+	expect_error 'hands_off=1' barswapctl clear
 	expect_hands_off 'hands_off=1'
 	systemctl stop barswapd
 	rmmod bar_swap
 	modprobe bar_swap hands_off=0
-	expect_hands_off "${named[open]}"
-	expect_error "ended with the machine in the step 'start'.*selftest's step 'start'" \
-		barswapctl selftest
-	barswapctl clear
 
 	output=$(barswapctl selftest --until start)
-	expect_match "$output" '^\[ 3/14\] start.*has passed as far as'
+	expect_match "$output" '^\[ 3/15\] start.*has passed as far as'
 	expect_eq "$(grep -E '^[a-z-]+: (passed|froze)' /var/lib/barswap/selftest-report.txt |
 		cut -d ' ' -f 1,2 | xargs)" 'board: passed chip-id: passed start: froze start: passed'
 }
@@ -56,7 +56,7 @@ esac
 expect_eq "$(status .hands_off)$(ls /var/lib/barswap/steps)" null
 [[ $2 != none ]] || exit 0
 
-configure FreezeTimeoutSec=6
+configure FreezeTimeoutSec=10
 rigctl fault all "freeze-at-$2"
 if [[ $2 == open ]]; then
 	barswapctl selftest

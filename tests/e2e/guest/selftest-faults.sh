@@ -11,7 +11,7 @@ stops_at() {
 	local output
 	output=$(barswapctl selftest 2>&1) && fail "it has passed: $output"
 	expect_match "$output" "$2.*has failed at the step '$1'"
-	expect_match "$(grep '^\[ *[0-9]*/14\]' <<<"$output" | tail -n 1)" "\] $1:"
+	expect_match "$(grep '^\[ *[0-9]*/15\]' <<<"$output" | tail -n 1)" "\] $1:"
 	grep -q "^$1: failed" /var/lib/barswap/selftest-report.txt
 }
 
@@ -84,6 +84,8 @@ test_a_strap_that_is_ignored_stops_it_at_the_shrinking() {
 	rigctl fault 1 strap-ignored
 	stops_at shrink 'strap that shrinks BAR1 has not held'
 	expect_eq "$(status '[.mode, .dies[0].placement]')" '["swap","swapped"]'
+	# The module now plans around that die, which must not make a second try pass.
+	stops_at shrink 'strap that shrinks BAR1 has not held'
 	reload
 }
 

@@ -29,8 +29,16 @@ test_one_die_lifts_no_caution_and_others_are_kept_away() {
 	expect_eq "$(status '[.mode, .dies[0].state]')" '["cautious","parked"]'
 }
 
+test_a_signal_ends_a_step_and_is_not_taken_for_a_freeze() {
+	launch job barswapctl selftest
+	eventually grep -q 'step. init' "${JOB_LOG[job]}"
+	kill -HUP "${JOB_PID[job]}"
+	finish job 1 "has been interrupted at the step 'two-dies'"
+	expect_eq "$(ls /var/lib/barswap/steps)" ''
+}
+
 test_two_live_dies_lift_that_caution_alone() {
-	expect_match "$(barswapctl selftest --until kill-worker)" '^\[ 8/14\] two-dies'
+	expect_match "$(barswapctl selftest --until kill-worker)" '^\[ 9/15\] two-dies'
 	expect_eq "$(status '[.mode, .dies[0].placement]')" '["swap","swapped"]'
 	expect_error 'only root' runuser -u member -- barswapctl up
 }
@@ -39,7 +47,7 @@ test_the_whole_ladder_lifts_all_and_leaves_one_report() {
 	barswapctl selftest
 	systemctl restart barswapd
 	expect_eq "$(status '[.mode, .dies[0].placement]')" '["auto","shrunk"]'
-	expect_eq "$(grep -cE '^[a-z-]+: passed' $REPORT_FILE)" 14
+	expect_eq "$(grep -cE '^[a-z-]+: passed' $REPORT_FILE)" 15
 	expect_match "$(<$REPORT_FILE)" 'The board has passed\..*chip ID 0x0f22d0a1.*== Doctor.*bar_swap: programmed'
 	sed -n "/^== Board/,/^== Settings/ { /^==/!p }" $REPORT_FILE >/tmp/board
 	expect_match "$(barswapctl doctor --from /tmp/board || true)" "$(address_of 3)"

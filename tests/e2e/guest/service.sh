@@ -62,7 +62,7 @@ test_a_wake_leaves_no_marker_and_gives_the_watchdog_back() {
 }
 
 test_a_daemon_killed_in_a_risky_step_causes_no_reboot() {
-	configure Mode=swap FreezeTimeoutSec=8
+	configure Mode=swap FreezeTimeoutSec=12
 	launch job barswapctl reset 2
 	eventually grep -qs Step= -r $STEPS
 	watchdog_is active
@@ -74,13 +74,27 @@ test_a_daemon_killed_in_a_risky_step_causes_no_reboot() {
 }
 
 test_a_new_daemon_takes_over_a_step_that_is_under_way() {
-	configure FreezeTimeoutSec=8
+	configure FreezeTimeoutSec=12
 	start step flock "$STEPS/$(</proc/sys/kernel/random/boot_id).1" sh -c 'echo ready; cat'
 	pkill -KILL -x barswapd
 	eventually watchdog_is active
-	sleep 10 # past the timeout: it is being fed
+	daemon=$(pgrep -x barswapd)
+	sleep 13 # past the timeout: it is being fed
+	expect_eq "$(pgrep -x barswapd)" "$daemon"
+
+	# One that only stalls is replaced before the watchdog acts.
+	kill -STOP "$daemon"
+	eventually has_ended "$daemon"
+	expect_eq "$(status .hands_off)" null
+	watchdog_is active
 	finish step
 	eventually watchdog_is inactive
+	no_markers
+}
+
+test_a_daemon_that_stops_removes_the_markers_of_the_dead() {
+	touch "$STEPS/$(</proc/sys/kernel/random/boot_id).1"
+	systemctl stop barswapd
 	no_markers
 }
 
