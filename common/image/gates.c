@@ -108,6 +108,11 @@ const struct gate gates[] = {
 
 const size_t gate_count = ARRAY_SIZE(gates);
 
+static bool ends_choice(char c)
+{
+	return !c || c == '|' || c == ' ';
+}
+
 /* The length of the first choice that "text" begins with, up to a dot or its end; or 0. */
 static size_t match_choice(const char *choices, const char *text)
 {
@@ -116,9 +121,10 @@ static size_t match_choice(const char *choices, const char *text)
 
 		while (text[n] && choices[n] == text[n])
 			n++;
-		if (strchr("| ", choices[n]) && (!text[n] || text[n] == '.'))
+		if (ends_choice(choices[n]) && (!text[n] || text[n] == '.'))
 			return n;
-		choices += strcspn(choices, "| ");
+		while (!ends_choice(*choices))
+			choices++;
 		if (*choices != '|')
 			return 0;
 	}
@@ -139,14 +145,39 @@ static bool has_modifiers(const char *groups, const char *opcode)
 	}
 }
 
-const struct gate *gate_find(const char *opcode, size_t *shown)
+/* Hashes up to the first modifier, or the end of the choice. */
+static uint8_t hash_mnemonic(const char *text)
 {
-	for (const struct gate *gate = gates; gate < gates + gate_count; gate++) {
-		size_t head = match_choice(gate->heads, opcode);
+	uint8_t hash = *text;
 
-		if (head && (!gate->with || has_modifiers(gate->with, opcode))) {
-			*shown = gate->with ? strlen(opcode) : head;
-			return gate;
+	while (*++text && *text != '.' && *text != '|')
+		hash = hash * 31 + *text;
+	return hash;
+}
+
+void gate_index_fill(struct gate_index *index)
+{
+	_Static_assert(ARRAY_SIZE(gates) <= 8 * sizeof(index->rows[0]), "widen the index");
+
+	for (size_t row = 0; row < gate_count; row++)
+		for (const char *at = gates[row].heads; *at; at++)
+			if (at == gates[row].heads || at[-1] == '|')
+				index->rows[hash_mnemonic(at)][row / 64] |= 1ULL << row % 64;
+}
+
+const struct gate *gate_find(const struct gate_index *index, const char *opcode, size_t *shown)
+{
+	const uint64_t *rows = index->rows[hash_mnemonic(opcode)];
+
+	for (size_t word = 0; word < ARRAY_SIZE(index->rows[0]); word++) {
+		for (uint64_t bits = rows[word]; bits; bits &= bits - 1) {
+			const struct gate *gate = &gates[64 * word + __builtin_ctzll(bits)];
+			size_t head = match_choice(gate->heads, opcode);
+
+			if (head && (!gate->with || has_modifiers(gate->with, opcode))) {
+				*shown = gate->with ? strlen(opcode) : head;
+				return gate;
+			}
 		}
 	}
 	return NULL;

@@ -19,11 +19,19 @@ struct gate {
 extern const struct gate gates[];
 extern const size_t gate_count;
 
+/* For each hash of a mnemonic, a bit for each gate that may have it. */
+struct gate_index {
+	uint64_t rows[256][2];
+};
+
+/* The index must be all zeros. */
+void gate_index_fill(struct gate_index *index);
+
 /*
  * The first gate that matches a whole opcode, such as "add.rn.f16", or NULL. "shown" gets the
  * length of the part of the opcode that a message should quote.
  */
-const struct gate *gate_find(const char *opcode, size_t *shown);
+const struct gate *gate_find(const struct gate_index *index, const char *opcode, size_t *shown);
 
 bool gate_admits(const struct gate *gate, const struct image_target *target);
 

@@ -20,6 +20,7 @@ struct ptx {
 	bool target_refused;
 	bool own_registers; /* the file declares a register with the name of a special one */
 
+	struct gate_index index;
 	/* A file has few distinct opcodes, so most need no search of the table. */
 	struct memo {
 		char opcode[MAX_OPCODE];
@@ -39,7 +40,7 @@ static const struct memo *look_up(struct ptx *ptx, const char *opcode)
 	memo = &ptx->memo[hash % MEMO_SIZE];
 	if (strcmp(memo->opcode, opcode) != 0) {
 		memcpy(memo->opcode, opcode, length + 1);
-		memo->gate = gate_find(opcode, &memo->shown);
+		memo->gate = gate_find(&ptx->index, opcode, &memo->shown);
 	}
 	return memo;
 }
@@ -403,6 +404,7 @@ void read_ptx(struct reader *reader, const char *text, size_t size)
 		return;
 	}
 	ptx->reader = reader;
+	gate_index_fill(&ptx->index);
 	ptx->declared.label = "the file's .target";
 	lexer_start(&ptx->lexer, text + bom, size - bom);
 
