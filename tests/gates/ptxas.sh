@@ -8,6 +8,9 @@
 # shellcheck source=tests/rig/lib/apt.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../rig/lib/apt.sh"
 
+MISSING_PTXAS="ptxas 12.8 or later is missing: install a CUDA toolkit and set CUDA_HOME, or install"
+MISSING_PTXAS+=" micromamba, which then fetches conda-forge's cuda-nvcc-tools"
+
 unpack_assembler() {
 	apt_refresh
 	apt_unpack root nvidia-cuda-toolkit
@@ -44,8 +47,10 @@ new_ptxas_tools() {
 			return
 		fi
 	done
-	type -P micromamba >/dev/null ||
-		die "ptxas 12.8 or later is missing: install a CUDA toolkit and set CUDA_HOME," \
-			"or install micromamba, which then fetches conda-forge's cuda-nvcc-tools"
+	if ! type -P micromamba >/dev/null; then
+		# Debian has none, so a test may be skipped for want of it; but never in CI.
+		[[ ${CI:-} || $(type -t skip) != function ]] || skip "$MISSING_PTXAS"
+		die "$MISSING_PTXAS"
+	fi
 	cached "$1" ptxas-new "ptxas 12.8 or later, from conda-forge's cuda-nvcc-tools" install_new_assembler
 }

@@ -61,21 +61,22 @@ test_a_dead_second_die_stops_it_at_two_dies() {
 	stops_at two-dies 'die 3 has failed'
 	expect_eq "$(status .mode)" cautious
 	mend
-	barswapctl selftest --until guard
 }
 
-# The die must work until the kill, so the fault comes once the second die has a client.
+# The die must work until the kill. A pin holds the step up between its two dies, for the fault.
 test_a_teardown_that_wedges_stops_it_at_the_kill() {
-	(
-		until grep -q '^3 .* open=1' < <(rigctl dies); do sleep 0.05; done
-		rigctl fault 0 wedge
-	) &
-	(
-		EVENTUALLY_SEC=300 eventually grep -q '^kill-worker: failed' /var/lib/barswap/selftest-report.txt
-		rigctl fault 0 none
-	) &
-	stops_at kill-worker 'has not ended 30 s after SIGKILL'
-	wait
+	barswapctl selftest --until guard
+	configure WaitTimeoutSec=5min
+	launch job barswapctl selftest
+	EVENTUALLY_SEC=300 eventually grep -q '] kill-worker' "${JOB_LOG[job]}"
+	barswapctl acquire 0
+	eventually status_is '.dies[3].waiting | length' 1
+	rigctl fault 0 wedge
+	barswapctl release
+
+	EVENTUALLY_SEC=300 eventually grep -q 'has failed at' "${JOB_LOG[job]}"
+	rigctl fault 0 none
+	finish job 1 "has not ended 30 s after SIGKILL.*has failed at the step 'kill-worker'"
 	expect_eq "$(status .mode)" cautious
 	mend
 }
