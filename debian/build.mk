@@ -18,5 +18,6 @@ deb:
 	$(Q)find $(DEB_TREE) -mindepth 1 -maxdepth 1 ! -name build -exec rm -rf {} +
 	$(Q)cp -a $(DEB_SOURCES) $(DEB_TREE)
 	$(Q)cd $(DEB_TREE) && env -u MAKEFLAGS -u MAKELEVEL -u B -u SANITIZE \
+		DEB_BUILD_OPTIONS="noautodbgsym $$DEB_BUILD_OPTIONS" \
 		dpkg-buildpackage --build=binary --no-sign --no-pre-clean --check-builddeps --jobs=$(JOBS)
 	@ls $(B)/deb/*.deb
