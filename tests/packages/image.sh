@@ -5,13 +5,13 @@
 
 DEBIAN_PACKAGES=(
 	systemd-sysv udev dbus kmod initramfs-tools zstd dkms openssl
-	libjson-c5 libnl-genl-3-200 libc6-dev pkgconf jq procps
+	libjson-c5 libnl-genl-3-200 libc6-dev pkgconf ccache jq procps
 )
 
 # The kernel's other modules are left out, since depmod would read them all, several times.
 DEBIAN_MODULES=(virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p i6300esb nouveau nvidiafb)
 
-# Sets DEBIAN, which holds root.ext4.
+# Sets DEBIAN, which holds root.ext4, and the same files in root/.
 prepare_debian() {
 	local files
 
@@ -29,7 +29,6 @@ build_debian() {
 	cp -r "$HERE/image" "$HERE/nvidiafb" .
 	make -C "$1/build" M="$PWD/nvidiafb" CONFIG_DEBUG_INFO_BTF_MODULES= modules
 	install -D -m 644 -t "image/usr/lib/modules/$release/extra" nvidiafb/nvidiafb.ko
-	tr ' ' '\n' <<<"$3" | install -D -m 644 /dev/stdin image/usr/share/initramfs-tools/modules.d/test
 	tar -c -f image.tar -C image --owner=0 --group=0 --mode=go-w,a+rX .
 
 	apt_refresh
@@ -42,9 +41,9 @@ build_debian() {
 		--customize-hook='chroot "$1" bash -ec "$CUSTOMISE"' "$SUITE" root.tar sources.list
 
 	mkdir root
-	fakeroot sh -ec 'tar -x -f root.tar -C root
+	fakeroot sh -ec 'tar -x -f root.tar -C root --exclude=./dev/?*
 		mke2fs -q -t ext4 -O ^has_journal,^metadata_csum -d root root.ext4 2G'
-	rm -rf root root.tar image image.tar nvidiafb sources.list
+	rm -rf root.tar image image.tar nvidiafb sources.list
 }
 
 # customise_debian RELEASE MODULE...: runs inside the new system.
@@ -66,6 +65,38 @@ customise_debian() {
 	systemctl mask getty.target apt-daily{,-upgrade}.timer dpkg-db-backup.timer \
 		e2scrub_all.timer e2scrub_reap.service fstrim.timer
 	systemd-machine-id-setup
+	update-ccache-symlinks
 	echo force-unsafe-io >/etc/dpkg/dpkg.cfg.d/99mmdebstrap
 	rm /tmp/kept
+}
+
+# warm_ccache DIRECTORY DEB
+#
+# The emulated CPU needs about 25 minutes to compile the module, and DKMS does it twice. So the
+# same command is first run here, with the guest's own compiler and headers, and the guest finds the
+# objects in ccache. It still compiles whatever differs, and does all that follows the compiler.
+warm_ccache() {
+	local root=$DEBIAN/root
+
+	mkdir -p "$1"
+	dpkg-deb --extract "$2" "$WORK/dkms"
+	# shellcheck disable=SC2016 # for that shell
+	unshare --map-root-user --mount sh -ec '
+		mount --rbind /dev "$1/dev"
+		for directory in mnt tmp var/lib/dkms; do mount -t tmpfs scratch "$1/$directory"; done
+		mkdir "$1/mnt/ccache" && mount --bind "$2" "$1/mnt/ccache"
+		cp -r "$3"/usr/src/* "$1/tmp/source"
+		exec env -i PATH=/usr/lib/ccache:/usr/sbin:/usr/bin chroot "$1" bash -ec "$4"' - \
+		"$root" "$1" "$WORK/dkms" "$(declare -f compile_as_dkms); compile_as_dkms $RELEASE $JOBS"
+}
+
+# compile_as_dkms RELEASE JOBS: runs inside the Debian system.
+# shellcheck disable=SC1091,SC2034,SC2153 # dkms.conf reads and sets variables
+compile_as_dkms() {
+	local dkms_tree=/var/lib/dkms kernel_source_dir=/lib/modules/$1/build
+
+	. /tmp/source/dkms.conf
+	mkdir -p "$dkms_tree/$PACKAGE_NAME/$PACKAGE_VERSION"
+	mv /tmp/source "$dkms_tree/$PACKAGE_NAME/$PACKAGE_VERSION/build"
+	CCACHE_NOREADONLY=1 ${MAKE[0]% modules} -s -j "$2" KERNELRELEASE="$1" bar_swap.o
 }

@@ -7,12 +7,10 @@
 
 test_without_barswap_nouveau_and_nvidiafb_go_for_the_dies() {
 	expect_eq "${#DIES[@]}" 4
-	# The one that came first has kept them, unless that was nouveau, which does not know the chip.
-	for die in "${DIES[@]##*/}"; do
-		echo "$die" >/sys/bus/pci/drivers/nvidiafb/unbind
-		echo "$die" 2>/dev/null >/sys/bus/pci/drivers/nouveau/bind || true
-	done
 	expect_eq "$(probers)" 'nouveau nvidiafb'
+	expect_match "$(initramfs_log)" "nvidiafb ${DIES[0]##*/}: taken"
+	# Free dies would show whatever the installation might load.
+	rmmod nvidiafb
 }
 
 test_installing_changes_nothing_on_pci() {

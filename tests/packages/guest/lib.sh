@@ -41,6 +41,10 @@ probers() {
 	dmesg | sed -En "s/.*(nouveau|nvidiafb) (${names[*]}):.*/\1/p" | sort -u | xargs
 }
 
+initramfs_log() {
+	dmesg | sed '/EXT4-fs (vda): mounted/,$d'
+}
+
 driver_parameter() {
 	sed -n "s/^$1: //p" /proc/driver/nvidia/params
 }

@@ -8,9 +8,7 @@
 SETTINGS=/etc/barswap/barswapd.conf
 
 test_the_initramfs_parks_the_dies_before_any_driver_sees_them() {
-	early=$(dmesg | sed '/EXT4-fs (vda): mounted/q')
-	expect_match "$early" 'bar_swap: '
-	expect_match "$early" "nouveau|ACPI: bus type drm_connector"
+	expect_match "$(initramfs_log)" 'bar_swap: '
 	[[ -d /sys/module/nvidia && -d /sys/module/nouveau && -d /sys/module/nvidiafb ]]
 	expect_eq "$(drivers_of "${DIES[@]}")" bar_swap
 	expect_eq "$(probers)" ''
