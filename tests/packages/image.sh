@@ -80,7 +80,7 @@ warm_ccache() {
 
 	mkdir -p "$1"
 	dpkg-deb --extract "$2" "$WORK/dkms"
-	# shellcheck disable=SC2016 # for that shell
+	# shellcheck disable=SC2016,SC2153 # for that shell; prepare_kernel sets RELEASE
 	unshare --map-root-user --mount sh -ec '
 		mount --rbind /dev "$1/dev"
 		for directory in mnt tmp var/lib/dkms; do mount -t tmpfs scratch "$1/$directory"; done
