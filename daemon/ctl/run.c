@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/ctl/run.h"
 
+#include <glob.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -72,6 +73,17 @@ static bool others_share_slot(json_object *status, uint32_t mask, const struct p
 	return true;
 }
 
+/* A GPU that is no die, such as a desktop card, has a node too. */
+static size_t count_nodes(void)
+{
+	glob_t nodes;
+	size_t count =
+		glob("/dev/nvidia[0-9]*", GLOB_NOSORT, NULL, &nodes) == 0 ? nodes.gl_pathc : 0;
+
+	globfree(&nodes);
+	return count;
+}
+
 static int take_dies(struct run *run, uint32_t mask, struct error *error)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
@@ -101,7 +113,7 @@ static int take_dies(struct run *run, uint32_t mask, struct error *error)
 		if (pin->lease >= 0)
 			run->swapped = pin;
 	}
-	run->alone = others_share_slot(status, mask, run->swapped);
+	run->alone = others_share_slot(status, mask, run->swapped) && count_nodes() <= run->n_pins;
 	return check_driver(status, error);
 }
 
