@@ -47,7 +47,13 @@ test_the_desktop_card_has_its_driver_and_its_node_and_no_die_has_one() {
 	as outsider 'true <>/dev/nvidia-uvm'
 }
 
-test_so_it_is_when_barswapd_loads_the_driver() {
+test_a_command_under_run_sees_its_die_and_not_the_desktop_card() {
+	nodes=$(as member 'barswapctl run 1 -- ls /dev' | grep -x 'nvidia[0-9]*')
+	expect_match "$nodes" '^nvidia[0-9]+$'
+	[[ /dev/$nodes != "$(desktop_node)" ]]
+}
+
+test_the_desktop_card_also_works_when_barswapd_loads_the_driver() {
 	systemctl stop barswapd
 	rmmod nvidia_uvm nvidia
 	rm /dev/nvidia*
