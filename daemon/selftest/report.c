@@ -9,7 +9,9 @@
 #include "daemon/selftest/selftest.h"
 
 #define COMMAND_LIMIT (60 * SEC)
-#define BOARD_FILE    STATE_DIR "/.selftest.board"
+
+static const char board_file[] = STATE_DIR "/.selftest.board";
+static const char settings_directory[] = SYSCONFDIR "/barswap";
 
 static bool has_any(const char *line, const char *const *words)
 {
@@ -23,7 +25,7 @@ static bool has_any(const char *line, const char *const *words)
 static void put_lines(FILE *out, const char *indent, const char *text, const char *const *words)
 {
 	static const char *const identifying[] = { "serial", "uuid", "GPU-", "command line", NULL };
-	CLEANUP(freep) char *copy = strdup(text ? text : "");
+	char *copy = strdup(text ? text : "");
 	char escaped[4200];
 
 	for (char *rest = copy, *line; (line = strsep(&rest, "\n"));)
@@ -31,6 +33,7 @@ static void put_lines(FILE *out, const char *indent, const char *text, const cha
 		    !has_any(line, identifying))
 			fprintf(out, "%s%s\n", indent,
 				text_escape(escaped, sizeof(escaped), line, SIZE_MAX));
+	free(copy);
 }
 
 static void put_command(FILE *out, const char *title, const char *const *words,
@@ -77,12 +80,12 @@ char *report_gather(json_object *progress)
 		return NULL;
 	put_command(out, "Status", NULL, (const char *[]){ "barswapctl", "status", NULL });
 	put_command(out, "Doctor", NULL,
-		    (const char *[]){ "barswapctl", "doctor", "--save", BOARD_FILE, NULL });
+		    (const char *[]){ "barswapctl", "doctor", "--save", board_file, NULL });
 	put_command(out, "Board, for 'barswapctl doctor --from'", NULL,
-		    (const char *[]){ "cat", BOARD_FILE, NULL });
-	unlink(BOARD_FILE);
+		    (const char *[]){ "cat", board_file, NULL });
+	unlink(board_file);
 	put_command(out, "Settings", NULL,
-		    (const char *[]){ "grep", "-rhv", "-e", "^#", "-e", "^$", SYSCONFDIR "/barswap",
+		    (const char *[]){ "grep", "-rhv", "-e", "^#", "-e", "^$", settings_directory,
 				      NULL });
 	put_logs(out, "Kernel log", "Log of barswapd", "--boot=0");
 	for (const char *c = attempt_text(frozen, "boot"); *c; c++)

@@ -122,7 +122,8 @@ static _Noreturn void be_child(int output, void (*function)(void), const char *c
 	closefrom(STDERR_FILENO + 1);
 	if (argv)
 		execute(argv);
-	function();
+	if (function)
+		function();
 	fflush(stdout);
 	_exit(EXIT_SUCCESS);
 }
