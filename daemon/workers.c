@@ -31,16 +31,19 @@ static void leave_session(struct worker *worker, enum worker_state state)
 }
 
 /* The worker itself may be stuck, or dead, so the daemon leaves the word in the ring. */
-static void tell_client(const struct worker *worker, const struct error *why)
+static bool leave_word(const struct worker *worker, const struct error *why)
 {
 	static const uint32_t broken = RING_BROKEN;
 	int memory = worker->fds[READY_MEMORY];
 
-	if (worker->state != WORKER_SERVING)
-		return;
-	if (pwrite(memory, why, sizeof(*why), offsetof(struct ring, fatal)) > 0 &&
-	    pwrite(memory, &broken, sizeof(broken), offsetof(struct ring, trouble)) > 0)
-		shutdown(worker->fds[READY_WORKER_END], SHUT_RDWR);
+	return worker->state == WORKER_SERVING &&
+	       pwrite(memory, why, sizeof(*why), offsetof(struct ring, fatal)) > 0 &&
+	       pwrite(memory, &broken, sizeof(broken), offsetof(struct ring, trouble)) > 0;
+}
+
+static void wake_client(const struct worker *worker)
+{
+	shutdown(worker->fds[READY_WORKER_END], SHUT_RDWR);
 }
 
 static int on_deaf(sd_event_source *source, usec_t time, void *data)
@@ -55,11 +58,15 @@ static int on_deaf(sd_event_source *source, usec_t time, void *data)
 
 static void stop(struct worker *worker, const struct error *why)
 {
+	bool told;
+
 	if (worker->state == WORKER_ENDING)
 		return;
+	/* The word comes first, since a worker that obeys at once wakes its client too. */
+	told = why && leave_word(worker, why);
 	control_send(worker->child.control, &(struct control){ .type = CONTROL_STOP }, NULL);
-	if (why)
-		tell_client(worker, why);
+	if (told)
+		wake_client(worker);
 	kept_lose(worker, why ? why->text : "its worker was stopped");
 	leave_session(worker, WORKER_ENDING);
 	sd_event_add_time(worker->die->manager->event, &worker->on_deaf, CLOCK_MONOTONIC,
@@ -284,8 +291,8 @@ static int on_end(sd_event_source *source, const siginfo_t *info, void *data)
 			     child_describe_end(info, how, sizeof(how)));
 	if (worker->error.code && worker->state != WORKER_ENDING)
 		log_die(LOG_WARNING, die, "worker %d: %s", worker->child.pid, worker->error.text);
-	if (worker->error.code)
-		tell_client(worker, &worker->error);
+	if (worker->error.code && leave_word(worker, &worker->error))
+		wake_client(worker);
 	if (worker->error.code && worker->state == WORKER_STARTING)
 		fail_first_open(worker);
 
