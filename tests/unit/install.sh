@@ -6,12 +6,12 @@
 . tests/lib/tap.sh
 
 root=$BUILD/tests/stage
-prefix=$(dirname "$(dirname "$(find "$root" -name barswapctl)")")
+prefix=$(dirname "$(dirname "$(find "$root" -path '*/bin/barswapctl')")")
 
 test_every_kind_of_file_is_installed() {
-	for file in sbin/barswapd bin/barswap-parity libexec/barswap/barswap-{keeper,worker} \
+	for file in sbin/barswapd bin/barswap-parity libexec/barswap/barswap-{keeper,worker,selftest} \
 		include/barswap/{barswap,compute,bar_swap}.h include/cuda/fc_cuda.h \
-		lib/pkgconfig/barswap{,-fc}.pc lib/systemd/system/barswapd.service \
+		lib/pkgconfig/barswap{,-fc}.pc lib/systemd/system/barswapd.{service,socket} \
 		lib/udev/rules.d/70-barswap{,-boot}.rules lib/{modprobe,sysusers}.d/barswap.conf \
 		lib/modprobe.d/barswap-boot.conf libexec/barswap/barswap-boot; do
 		[[ -s $prefix/$file ]] || fail "$file is missing"
