@@ -42,25 +42,23 @@ static bool all_stopped(struct manager *manager)
 static void notify_status(struct manager *manager)
 {
 	const char *why = manager->hands_off.text;
-	bool hands_off = manager->hands_off.code;
+	char status[sizeof(manager->notified)];
 	unsigned int live = 0, failed = 0;
 
 	for_each_die(manager, die) {
 		live += die->info.state == BAR_SWAP_STATE_LIVE;
 		failed += die->info.state == BAR_SWAP_STATE_FAILED;
 	}
-	if (live == manager->notified.live && failed == manager->notified.failed &&
-	    manager->n_dies == manager->notified.dies && hands_off == manager->notified.hands_off)
-		return;
-	manager->notified.hands_off = hands_off;
-	manager->notified.dies = manager->n_dies;
-	manager->notified.live = live;
-	manager->notified.failed = failed;
-	if (hands_off)
-		sd_notifyf(false, "STATUS=Hands off: %.*s", (int)strcspn(why, "\n"), why);
+	if (manager->hands_off.code)
+		snprintf(status, sizeof(status), "Hands off: %.*s", (int)strcspn(why, "\n"), why);
 	else
-		sd_notifyf(false, "STATUS=%u dies: %u live, %u failed", manager->n_dies, live,
-			   failed);
+		snprintf(status, sizeof(status), "%u dies: %u live, %u failed", manager->n_dies,
+			 live, failed);
+
+	if (strcmp(status, manager->notified) == 0)
+		return;
+	memcpy(manager->notified, status, sizeof(status));
+	sd_notifyf(false, "STATUS=%s", status);
 }
 
 static int on_pass(sd_event_source *source, void *data)

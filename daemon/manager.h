@@ -185,10 +185,7 @@ struct manager {
 		struct error error;
 	} up;
 
-	struct {
-		unsigned int dies, live, failed;
-		bool hands_off;
-	} notified;
+	char notified[512]; /* the status line that systemd has */
 
 	int runtime, lock; /* the directory, and the file that keeps a second daemon out */
 	sd_event_source *listener;
