@@ -34,12 +34,13 @@ $(B)/tests/parity-cramped: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.
 	$(link)
 
 # Sees nothing of the source tree: only what "make install" left in $(B)/tests/stage.
+# The module is left out, since this make may be building it at the same time.
 PARITY_STAGE := $(abspath $(B)/tests/stage)
 $(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc.in \
 		$(filter $(B)/%,$(PRODUCT)) $(wildcard systemd/* udev/*)
 	$(call step,CCLD)
 	$(Q)rm -rf $(PARITY_STAGE)
-	$(Q)$(MAKE) -s --no-print-directory install DESTDIR=$(PARITY_STAGE)
+	$(Q)$(MAKE) -s --no-print-directory install DESTDIR=$(PARITY_STAGE) KDIR=/nonexistent >/dev/null
 	$(Q)flags=$$(PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(PARITY_STAGE)$(LIBDIR)/pkgconfig \
 		PKG_CONFIG_SYSROOT_DIR=$(PARITY_STAGE) $(PKG_CONFIG) --cflags --libs barswap-fc) && \
 	$(CC) $(C_ONLY) $(WARNINGS) $(SANITIZERS) $(CFLAGS) -o $@ $< $$flags -lm \
