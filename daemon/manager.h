@@ -298,7 +298,6 @@ void freeze_done(struct manager *manager);
 
 /* up.c: "barswapctl up" and "down" */
 bool up_is_untried(const struct manager *manager);
-bool up_is_cautious(const struct manager *manager);
 bool up_may_shrink(const struct manager *manager);
 int up_begin(struct manager *manager, sd_bus_message *message, struct error *error);
 void up_advance(struct manager *manager);

@@ -115,7 +115,7 @@ static enum limit find_limit(const struct die *die, uint32_t asleep)
 		}
 	}
 
-	if (swapped && die_is_swapped(die) && up_is_cautious(manager))
+	if (swapped && die_is_swapped(die) && caution_mode(manager) == MODE_UNSET)
 		return LIMIT_CAUTION;
 	if (live >= manager->settings.max_live_dies)
 		return LIMIT_SETTING;

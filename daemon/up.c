@@ -2,11 +2,6 @@
 /* "barswapctl up" and "down". */
 #include "daemon/manager.h"
 
-bool up_is_cautious(const struct manager *manager)
-{
-	return caution_mode(manager) == MODE_UNSET;
-}
-
 /* Whether "up" would try what neither Mode= nor an earlier pass allows. */
 bool up_is_untried(const struct manager *manager)
 {

@@ -9,6 +9,7 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "common/file.h"
 #include "common/text.h"
 #include "units.h"
 
@@ -43,7 +44,6 @@ struct devices {
 
 bool survey_read_line(char *line, size_t size, const char *format, ...)
 {
-	CLEANUP(fclosep) FILE *file = NULL;
 	char path[PATH_MAX];
 	va_list args;
 
@@ -51,11 +51,7 @@ bool survey_read_line(char *line, size_t size, const char *format, ...)
 	vsnprintf(path, sizeof(path), format, args);
 	va_end(args);
 
-	file = fopen(path, "re");
-	if (!file || !fgets(line, size, file))
-		line[0] = '\0';
-	line[strcspn(line, "\n")] = '\0';
-	return line[0];
+	return *file_read_line(path, line, size);
 }
 
 bool survey_add_window(struct machine *machine, int root, struct plan_range range)
