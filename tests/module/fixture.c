@@ -107,11 +107,27 @@ static void assert_board_is_as_at_boot(void)
 	free(before);
 }
 
+/*
+ * The guest's udev turns runtime power management on when nvidia binds, and off when it
+ * unbinds. If it gets to that with the module gone, the PCI core writes to the die.
+ */
+static void wait_for_udev(void)
+{
+	pid_t pid = fork_child();
+
+	if (!pid) {
+		execlp("udevadm", "udevadm", "settle", NULL);
+		_exit(127);
+	}
+	assert_ok(reap(pid));
+}
+
 static void unload(void)
 {
 	loaded_for_sharing = false;
 	if (is_loaded())
 		assert_ok(remove_module("bar_swap"));
+	wait_for_udev();
 	assert_board_is_as_at_boot();
 }
 
