@@ -51,6 +51,13 @@ int file_replace(const char *path, const char *text, struct error *error)
 	return 0;
 }
 
+int file_make_directory(const char *path, struct error *error)
+{
+	if (mkdir(path, 0755) < 0 ? errno != EEXIST : sync_name(path) < 0)
+		return error_set(error, errno, "cannot make %s: %m", path);
+	return 0;
+}
+
 int file_remove(const char *path, struct error *error)
 {
 	if (unlink(path) < 0 ? errno != ENOENT : sync_name(path) < 0)

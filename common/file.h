@@ -13,6 +13,9 @@ int file_replace_locked(const char *path, const char *text, struct error *error)
 /* The same, but returns 0. */
 int file_replace(const char *path, const char *text, struct error *error);
 
+/* One that exists is no error. */
+int file_make_directory(const char *path, struct error *error);
+
 /* A file that does not exist is no error. */
 int file_remove(const char *path, struct error *error);
 

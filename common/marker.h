@@ -10,10 +10,10 @@
 
 #define MARKER_DIR     STATE_DIR "/steps"
 #define MARKER_SECTION "Step"
-#define BOOT_ID_SIZE   40
 
 /* A process has one marker, which each step replaces. "text" completes "froze during". */
 int marker_set(const char *step, const char *text, struct error *error);
 void marker_clear(void);
 
-char *marker_boot_id(char id[static BOOT_ID_SIZE]);
+/* Empty if it cannot be read. */
+const char *marker_boot_id(void);

@@ -145,7 +145,7 @@ void board_discover(struct manager *manager)
 	for_each_die(manager, die)
 		die->announced = die->info;
 	board_refresh(manager);
-	board_configure(manager);
+	board_configure(manager, &problem);
 	log_info("serving %u dies through %s", manager->n_dies,
 		 manager->module >= 0 ? "bar_swap.ko" : "the CUDA driver alone");
 }
@@ -216,26 +216,27 @@ void board_refresh(struct manager *manager)
 }
 
 /* Tells the module whether it may shrink. That takes effect only while no die is in use. */
-int board_configure(struct manager *manager)
+int board_configure(struct manager *manager, struct error *error)
 {
 	struct bar_swap_config config = { .flags = up_may_shrink(manager) ? BAR_SWAP_CONFIG_SHRINK :
 									    0 };
-	struct error error;
 	int r = 0;
 
 	if (manager->module < 0 || manager->hands_off.code || config.flags == manager->config)
 		return 0;
 	for_each_die(manager, die)
 		if (die_is_bound(die) || die->keeper_busy)
-			return -EBUSY;
+			return error_set(error, EBUSY,
+					 "cannot place the dies anew: die %u is awake or busy",
+					 die->index);
 
 	/* Once the board is programmed, a new plan is written to it at once. */
 	if (manager->programmed) {
 		freeze_arm(manager);
-		r = marker_set("write", "the first PCI writes for a new plan", &error);
+		r = marker_set("write", "the first PCI writes for a new plan", error);
 	}
 	if (r == 0 && ioctl(manager->module, BAR_SWAP_IOC_CONFIGURE, &config) < 0)
-		r = -errno;
+		r = error_set(error, errno, "cannot place the dies anew: %m");
 	marker_clear();
 	board_refresh(manager);
 	return r;

@@ -4,7 +4,6 @@
  * die live at a time, and no strap. "up" and "selftest" try more, and what passes is recorded.
  */
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/file.h"
 #include "common/names.h"
@@ -69,7 +68,6 @@ int caution_record(struct manager *manager, enum mode passed, struct error *erro
 {
 	struct record record = { .dies = "" };
 	char text[sizeof(record.dies) + 64];
-	int r;
 
 	if (manager->passed == MODE_AUTO || manager->passed == passed)
 		return 0;
@@ -77,9 +75,7 @@ int caution_record(struct manager *manager, enum mode passed, struct error *erro
 	snprintf(text, sizeof(text),
 		 "[" RECORD_SECTION "]\nFormat=" RECORD_FORMAT "\nDies=%s\n%s=yes\n", record.dies,
 		 passed == MODE_AUTO ? "Up" : "Swap");
-	mkdir(STATE_DIR, 0755);
-	r = file_replace(RECORD_PATH, text, error);
-	if (r < 0)
+	if (file_make_directory(STATE_DIR, error) < 0 || file_replace(RECORD_PATH, text, error) < 0)
 		return error_set(error, EIO, "the board has passed, but barswapd %s", error->text);
 	manager->passed = passed;
 	return 0;
@@ -101,7 +97,6 @@ enum mode caution_mode(const struct manager *manager)
 int caution_begin_test(struct peer *peer, enum mode mode, struct error *error)
 {
 	struct manager *manager = peer->manager;
-	int r;
 
 	if (manager->test.peer && manager->test.peer != peer)
 		return error_set(error, EBUSY, "another selftest is running (pid %d)",
@@ -112,8 +107,7 @@ int caution_begin_test(struct peer *peer, enum mode mode, struct error *error)
 	manager->test.peer = peer;
 	manager->test.mode = mode;
 	freeze_arm(manager);
-	r = board_configure(manager);
-	return r < 0 ? error_set(error, r, "cannot place the dies anew: %m") : 0;
+	return board_configure(manager, error);
 }
 
 void caution_end_test(struct peer *peer)

@@ -37,14 +37,13 @@ struct marker {
 /* "directory" may be NULL. */
 static bool next_marker(DIR *directory, struct marker *marker)
 {
-	char boot[BOOT_ID_SIZE];
+	const char *boot = marker_boot_id();
 
 	for (struct dirent *entry; directory && (entry = readdir(directory));) {
 		if (entry->d_name[0] == '.')
 			continue;
 		snprintf(marker->path, sizeof(marker->path), MARKER_DIR "/%s", entry->d_name);
-		marker->of_this_boot =
-			*marker_boot_id(boot) && strncmp(entry->d_name, boot, strlen(boot)) == 0;
+		marker->of_this_boot = *boot && strncmp(entry->d_name, boot, strlen(boot)) == 0;
 		return true;
 	}
 	return false;

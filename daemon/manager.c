@@ -64,11 +64,13 @@ static void notify_status(struct manager *manager)
 static int on_pass(sd_event_source *source, void *data)
 {
 	struct manager *manager = data;
+	struct error ignored;
 
 	(void)source;
 	board_refresh(manager);
+	/* The old plan stands until this succeeds. */
 	if (!manager->stopping)
-		board_configure(manager);
+		board_configure(manager, &ignored);
 
 	for_each_die(manager, die) {
 		die_advance(die);

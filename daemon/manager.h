@@ -220,7 +220,7 @@ void manager_done(struct manager *manager);
 /* board.c: the dies, as the module or the driver reports them */
 void board_discover(struct manager *manager);
 void board_refresh(struct manager *manager);
-int board_configure(struct manager *manager);
+int board_configure(struct manager *manager, struct error *error);
 int board_explain_unusable(const struct die *die, struct error *error);
 
 /* events.c: the module's netlink events */

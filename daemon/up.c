@@ -126,10 +126,7 @@ void up_advance(struct manager *manager)
 		error_format(&manager->up.error, EPIPE, "barswapd is stopping");
 
 	if (manager->up.phase == UP_SLEEPING && !manager->up.error.code) {
-		int r = board_configure(manager);
-
-		if (r < 0)
-			error_format(&manager->up.error, r, "cannot place the dies anew: %m");
+		board_configure(manager, &manager->up.error);
 		manager->up.phase = UP_WAKING;
 		manager->up.next = 0;
 		manager->up.shrinks = any_shrunk(manager);

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "common/bus.h"
+#include "common/file.h"
 #include "common/marker.h"
 #include "common/text.h"
 #include "daemon/selftest/selftest.h"
@@ -112,7 +113,8 @@ static int prepare(struct test *test, struct error *error)
 		return error_set(error, EINVAL,
 				 "the report cannot replace %s, which is not a plain file",
 				 ESCAPED(test->report));
-	mkdir(STATE_DIR, 0755);
+	if (file_make_directory(STATE_DIR, error) < 0)
+		return error_result(error);
 	lock = open(STATE_DIR "/.selftest.lock", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	if (lock < 0)
 		return error_set(error, errno, "cannot write in " STATE_DIR ": %m");

@@ -68,11 +68,10 @@ bool progress_is_for(json_object *progress, const char *dies)
 json_object *progress_begin(json_object *progress, const char *step)
 {
 	json_object *attempt = json_object_new_object();
-	char boot[BOOT_ID_SIZE];
 
 	put_text(attempt, "step", step);
 	put_text(attempt, "result", "running");
-	put_text(attempt, "boot", marker_boot_id(boot));
+	put_text(attempt, "boot", marker_boot_id());
 	json_object_array_add(progress_attempts(progress), attempt);
 	return attempt;
 }
@@ -90,13 +89,12 @@ json_object *progress_close_unfinished(json_object *progress)
 	size_t count = json_object_array_length(progress_attempts(progress));
 	json_object *last =
 		count ? json_object_array_get_idx(progress_attempts(progress), count - 1) : NULL;
-	char boot[BOOT_ID_SIZE];
 
 	if (strcmp(attempt_text(last, "result"), "running") != 0)
 		return NULL;
 	put_text(last, "result",
-		 strcmp(attempt_text(last, "boot"), marker_boot_id(boot)) == 0 ? "interrupted" :
-										 "froze");
+		 strcmp(attempt_text(last, "boot"), marker_boot_id()) == 0 ? "interrupted" :
+									     "froze");
 	return last;
 }
 

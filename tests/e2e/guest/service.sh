@@ -111,6 +111,7 @@ test_no_step_is_risked_without_its_marker() {
 	systemctl restart barswapd
 	before=$(rigctl dies)
 	expect_error 'Read-only.*does not risk the bus reset for die 3' barswapctl acquire 3
+	expect_error 'Read-only.*does not risk the first PCI writes for a new plan' barswapctl up
 	expect_eq "$(rigctl dies | grep -o 'resets=[0-9]*')" "$(grep -o 'resets=[0-9]*' <<<"$before")"
 }
 
