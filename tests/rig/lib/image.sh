@@ -6,7 +6,7 @@
 GUEST_PACKAGES=(
 	base-files base-passwd bash coreutils dash diffutils findutils grep gzip libc-bin mawk
 	mount ncurses-base sed tar util-linux login libpam-modules libpam-runtime
-	systemd systemd-sysv udev dbus kmod jq pciutils procps psmisc strace
+	systemd systemd-sysv udev dbus kmod gojq pciutils procps psmisc strace
 	libcmocka0 libsystemd0 libnl-genl-3-200 libkmod2 libjson-c5 libstdc++6
 )
 
@@ -43,6 +43,8 @@ build_image() {
 	done
 	cp root/etc/pam.d/common-session{,-noninteractive}
 	ln -s mawk root/usr/bin/awk
+	# jq 1.6 takes ten times as long to start, which is most of a second when emulated.
+	ln -s gojq root/usr/bin/jq
 	rm -rf root/var/{run,lock}
 	ln -s ../run root/var/run
 	ln -s ../proc/self/mounts root/etc/mtab
