@@ -17,7 +17,7 @@ prepare_kernel() {
 	6.1) cached KERNEL linux-6.1 "Linux 6.1" unpack_kernel amd64 "$modules" ;;
 	6.12) cached KERNEL linux-6.12 "Linux 6.12" unpack_kernel 6.12-amd64 "$modules" ;;
 	debug)
-		cached KERNEL linux-debug "the debug kernel (about 10 minutes)" \
+		cached KERNEL linux-debug "the debug kernel (about 15 minutes)" \
 			build_debug_kernel "$(grep '^CONFIG' "$RIG/debug.config")"
 		;;
 	*) die "unknown kernel '$1': choose 6.1, 6.12 or debug" ;;

@@ -7,7 +7,7 @@
 . tests/lib/tap.sh
 
 test_a_leak_fails_the_run() {
-	expect_error 'rig_warn_init.*FAILED: leak' \
+	expect_error 'rig_leak.*FAILED: leak' \
 		tests/rig/run --kernel debug --barswap none --cards 0 -- modprobe rig_warn leak=1
 }
 
