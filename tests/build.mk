@@ -24,7 +24,7 @@ test: packages
 
 # The rig's caches are filled first, where their progress can be seen.
 test-all: test-files
-	@B=$(B) tests/rig/run --cards 0 --barswap none -- true
+	@tests/rig/run --prepare
 	@TEST_JOBS=$(JOBS) $(RUN_TESTS) $(ALL_TESTS)
 
 test-host: test-files

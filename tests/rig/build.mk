@@ -7,9 +7,12 @@ TEST_FILES += $(B)/tests/rig/rigctl
 $(B)/tests/rig/rigctl: $(call objects,tests/rig/rigctl.c)
 	$(link)
 
-RIG_TESTS += tests/rig/selftest/board.sh tests/rig/selftest/runner.sh
+.PHONY: test-referee test-debug-kernel
 
-.PHONY: test-debug-kernel
+test-referee: packages
+	@$(SUBMAKE) test-files
+	@TEST_JOBS=$(JOBS) $(RUN_TESTS) tests/rig/selftest/runner.sh tests/rig/selftest/board.sh
+
 test-debug-kernel:
 	B=$(B) tests/rig/selftest/leak.sh
 	B=$(B) tests/module/run --kernel debug

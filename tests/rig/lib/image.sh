@@ -50,6 +50,7 @@ build_image() {
 	ln -s ../proc/self/mounts root/etc/mtab
 	echo rig >root/etc/hostname
 	echo 0123456789abcdef0123456789abcdef >root/etc/machine-id
+	ldconfig -X -r root
 
 	# Units and generators that no test needs, and that every boot would pay for.
 	rm -r root/usr/lib/systemd/system-generators

@@ -50,6 +50,8 @@ unpack_kernel() {
 	for name in $2; do
 		copy_module "$all" "$name"
 	done
+	# Checking their type information and signatures would add seconds to every boot.
+	find modules -name '*.ko' -exec objcopy --remove-section=.BTF {} \;
 	rm -rf "$all" tree/boot
 }
 

@@ -7,6 +7,7 @@ usage() {
 	cat <<'EOF'
 Usage: tests/rig/run [OPTIONS] -- COMMAND [ARGUMENT...]
        tests/rig/run [--kernel VERSION] --print-kdir
+       tests/rig/run [OPTIONS] --prepare
 
 Boots an emulated machine with barswap installed, runs COMMAND in it as root, and
 exits with its status; with 125 on a kernel warning, a hang or a violation.
@@ -51,7 +52,7 @@ declare -A opt=(
 	[append]='' [share]='' [board]=default [firmware]=qboot [cards]=8 [card]=k80 [bar1]=''
 	[window]='' [low-window]='' [shared-switch]='' [bystander]='' [memory]=2G [cpus]=2
 	[address-bits]=36 [fault]='' [msi-works]='' [safe-exit]='' [timeout]=900 [shutdown]=''
-	[expect]='' [verbose]='' [print-kdir]='' [state]='' [watchdog]=''
+	[expect]='' [verbose]='' [print-kdir]='' [prepare]='' [state]='' [watchdog]=''
 )
 
 # What each option's value must match. The others take none.
@@ -98,7 +99,8 @@ parse_options() {
 check_options() {
 	local low=${opt[low-window]%M} window=${opt[window]//0x/}
 
-	[[ ${opt[print-kdir]} ]] || ((${#command[@]})) || die "no COMMAND was given (see --help)"
+	[[ ${opt[print-kdir]}${opt[prepare]} ]] || ((${#command[@]})) ||
+		die "no COMMAND was given (see --help)"
 	[[ ! ${opt[share]} || -d ${opt[share]} ]] || die "--share: '${opt[share]}' is no directory"
 	((${low:-0} <= 1004)) || die "--low-window can be at most 1004M"
 	[[ $window != *-* ]] || ((0x${window%-*} >= 1 << 32 && 0x${window%-*} < 0x${window#*-})) ||
