@@ -27,7 +27,7 @@ copy_product() {
 	COPY=$(mktemp -d)
 	trap 'rm -rf "$COPY"' EXIT
 	mkdir -p "$COPY"/{build/tests,libbarswap,parity,tests}
-	for directory in kmod libbarswap/include parity/include tests/plan; do
+	for directory in daemon kmod libbarswap/include parity/include tests/plan; do
 		cp -rs "$PWD/$directory" "$COPY/$directory"
 	done
 	cp -rs "$(realpath "$BUILD")"/{bin,lib,libexec} "$COPY/build"
@@ -110,6 +110,14 @@ test_changes_to_the_settings_are_caught() {
 	copy_product
 	alter build/tests/abi-probe s/WarmWorkers/IdleWorkers/g s/barswap-worker/barswap-helper/g
 	expect_caught settings 'removed: setting WarmWorkers' 'changed: setting WorkerUser'
+}
+
+test_changes_to_the_journal_are_caught() {
+	copy_product
+	alter daemon/log.h s/b41e97d3/00000000/ /MESSAGE_HANDS_OFF/d
+	alter daemon/log.c s/BARSWAP_DIE=/BARSWAP_GPU=/
+	expect_caught journal 'changed: message DIE_FAILED' 'removed: message HANDS_OFF' \
+		'removed: journal BARSWAP_DIE'
 }
 
 test_changes_to_the_commands_are_caught() {

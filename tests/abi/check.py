@@ -9,7 +9,7 @@ from pathlib import Path
 
 from headers import headers, libraries
 from module import module
-from programs import bus, commands, output, settings
+from programs import bus, commands, journal, output, settings
 
 # Each part of the product, and the first words of its facts.
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     module: "netlink parameter sysfs",
     bus: "bus error method property signal",
     settings: "setting",
+    journal: "journal message",
     commands: "argument command option",
     output: "event json label metric",
 }

@@ -39,6 +39,15 @@ def bus(source: Path, build: Path) -> Facts:
     yield from probe(build, "error", "errors")
 
 
+def journal(source: Path, build: Path) -> Facts:
+    """From the source, since the daemon logs these only under systemd."""
+    header = (source / "daemon/log.h").read_text()
+    for name, value in re.findall(r'^#define MESSAGE_(\w+)\s+"(\w+)"', header, re.M):
+        yield f"message {name}", value
+    for name in re.findall(r'"(BARSWAP_\w+)=', (source / "daemon/log.c").read_text()):
+        yield f"journal {name}", "-"
+
+
 def options(name: str, usage: str) -> Facts:
     for option, value in re.findall(r"(?<![\w-])(--?[a-z][a-z-]*)( \w)?", usage):
         yield f"option {name} {option}", "takes a value" if value else "flag"

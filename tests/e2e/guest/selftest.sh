@@ -20,6 +20,14 @@ test_bad_input_and_a_busy_board_are_refused() {
 	expect_error 'selftest.json is damaged.*--restart' barswapctl selftest
 }
 
+test_attempts_in_format_1_are_taken_up() {
+	cp tests/abi/samples/selftest-1.json /var/lib/barswap/selftest.json
+	expect_match "$(barswapctl selftest --until chip-id)" \
+		"^The last run ended with the machine in the step 'chip-id'\..\[ 2/15\] chip-id"
+	expect_match "$(<$REPORT_FILE)" \
+		'board: passed \(1.5 s\). +what the first step printed.+chip-id: froze.+chip-id: passed'
+}
+
 test_one_die_lifts_no_caution_and_others_are_kept_away() {
 	launch job barswapctl selftest --restart --until swapped-out
 	eventually grep -q '] start' "${JOB_LOG[job]}"

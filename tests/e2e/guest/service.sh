@@ -115,6 +115,13 @@ test_no_step_is_risked_without_its_marker() {
 	expect_eq "$(rigctl dies | grep -o 'resets=[0-9]*')" "$(grep -o 'resets=[0-9]*' <<<"$before")"
 }
 
+test_a_marker_in_format_1_names_its_step() {
+	cp tests/abi/samples/marker-1 $STEPS/5c1f0a52-7d3e-4b8a-9e61-2f4d8c7b0a13.1
+	trap 'barswapctl clear' EXIT
+	systemctl restart barswapd
+	expect_error 'during the bus reset for die 1 \(0000:04:00.0\)' barswapctl acquire 1
+}
+
 test_a_damaged_marker_still_keeps_hands_off() {
 	printf 'Text=\033[2J\0' >$STEPS/damaged
 	systemctl restart barswapd
