@@ -106,7 +106,7 @@ test_a_watchdog_that_is_taken_is_left_alone() {
 }
 
 test_no_step_is_risked_without_its_marker() {
-	mount -t tmpfs -o ro none $STEPS
+	mount --mkdir -t tmpfs -o ro none $STEPS
 	trap 'umount $STEPS; systemctl restart barswapd' EXIT
 	systemctl restart barswapd
 	before=$(rigctl dies)
@@ -116,7 +116,7 @@ test_no_step_is_risked_without_its_marker() {
 }
 
 test_a_marker_in_format_1_names_its_step() {
-	cp tests/abi/samples/marker-1 $STEPS/5c1f0a52-7d3e-4b8a-9e61-2f4d8c7b0a13.1
+	install -D tests/abi/samples/marker-1 $STEPS/5c1f0a52-7d3e-4b8a-9e61-2f4d8c7b0a13.1
 	trap 'barswapctl clear' EXIT
 	systemctl restart barswapd
 	expect_error 'during the bus reset for die 1 \(0000:04:00.0\)' barswapctl acquire 1
