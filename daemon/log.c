@@ -9,6 +9,8 @@
 #define SD_JOURNAL_SUPPRESS_LOCATION
 #include <systemd/sd-journal.h>
 
+#include "common/text.h"
+
 static bool stderr_is_journal(void)
 {
 	const char *stream = getenv("JOURNAL_STREAM");
@@ -36,16 +38,26 @@ static void send_to_journal(int priority, const char *id, int die, const char *t
 	sd_journal_sendv(vector, count);
 }
 
+/* An error's remedy is a line of its own, after a cause that has no full stop. */
+static void join_lines(char *line, size_t size, char *text)
+{
+	*line = '\0';
+	for (const char *part; (part = strsep(&text, "\n"));) {
+		bool open = *part && !strchr(".:", part[strlen(part) - 1]);
+
+		text_append(line, size, "%s%s", part, !text || !*text ? "" : open ? ". " : " ");
+	}
+}
+
 void log_event(int priority, const char *id, int die, const char *format, ...)
 {
-	char text[2048];
+	char lines[2048], text[sizeof(lines)];
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	vsnprintf(lines, sizeof(lines), format, args);
 	va_end(args);
-	for (char *newline; (newline = strchr(text, '\n'));)
-		*newline = ' ';
+	join_lines(text, sizeof(text), lines);
 
 	if (stderr_is_journal())
 		send_to_journal(priority, id, die, text);

@@ -13,7 +13,7 @@
 #define MESSAGE_DIE_FAILED  "b41e97d3a6c8452e8f5d0c7a39e1b6f2"
 #define MESSAGE_HANDS_OFF   "3d8a5f1c72e94b06a9c4e2b7f0d6815a"
 
-/* One line: a newline in the message becomes a space. Escape a client's text before it gets here. */
+/* The message's lines are joined into one. Escape a client's text before it gets here. */
 void log_event(int priority, const char *id, int die, const char *format, ...) PRINTF(4, 5);
 
 #define log_die(priority, die, ...) log_event(priority, NULL, die, __VA_ARGS__)

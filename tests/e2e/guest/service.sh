@@ -106,7 +106,8 @@ test_a_watchdog_that_is_taken_is_left_alone() {
 }
 
 test_no_step_is_risked_without_its_marker() {
-	mount --mkdir -t tmpfs -o ro none $STEPS
+	barswapctl reset 2 # takes the first PCI writes, if no other test has
+	mount -t tmpfs -o ro none $STEPS
 	trap 'umount $STEPS; systemctl restart barswapd' EXIT
 	systemctl restart barswapd
 	before=$(rigctl dies)
@@ -120,6 +121,7 @@ test_a_marker_in_format_1_names_its_step() {
 	trap 'barswapctl clear' EXIT
 	systemctl restart barswapd
 	expect_error 'during the bus reset for die 1 \(0000:04:00.0\)' barswapctl acquire 1
+	eventually journalctl -q -u barswapd -o cat --grep 'touches no die\. The same step'
 }
 
 test_a_damaged_marker_still_keeps_hands_off() {
