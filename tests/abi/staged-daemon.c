@@ -119,8 +119,10 @@ static int on_call(sd_bus_message *call, void *data, sd_bus_error *error)
 	/* Die 0 is swapped in a thousand times a second. */
 	manager.dies[0].info.swaps = now() / MSEC;
 	if (sd_bus_message_new_method_return(call, &reply) < 0 ||
-	    (status && status_append(&manager, reply) < 0) || sd_bus_send(NULL, reply, NULL) < 0)
-		errx(1, "cannot reply");
+	    (status && status_append(&manager, reply) < 0))
+		errx(1, "cannot make a reply");
+	/* This fails if the client has left, and serve() then ends. */
+	sd_bus_send(NULL, reply, NULL);
 	if (sd_bus_message_is_method_call(call, NULL, "Subscribe"))
 		send_events(sd_bus_message_get_bus(call));
 	return 1;

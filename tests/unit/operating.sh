@@ -98,6 +98,7 @@ test_top_can_be_left_while_the_daemon_is_stuck() {
 	expect_eq "$(on_terminal see:HOLDER "run:kill -STOP ${JOB_PID[staged]}" 'see:Waiting for barswapd' \
 		type:q -- barswapctl top --interval 0.1)" 0
 	kill -CONT "${JOB_PID[staged]}"
+	expect_eq "$(status '.dies | length')" 4
 }
 
 test_top_outlasts_the_daemon() {
