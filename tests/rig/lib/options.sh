@@ -14,7 +14,7 @@ exits with its status; with 125 on a kernel warning, a hang or a violation.
 The first value of each list is the default. See docs/rig.md.
 
 Software:
-  --kernel 6.1|6.12|debug
+  --kernel 6.1|6.12|debug|newest
   --barswap service|module|installed|none   how far barswap is started
   --mode auto|swap             sets Mode=; there is none by default
   --module-test                install the test build of bar_swap.ko
@@ -59,7 +59,7 @@ declare -A opt=(
 SIZE='[1-9][0-9]*[MG]'
 HEX='(0x)?[0-9a-fA-F]{1,13}'
 declare -A accepts=(
-	[kernel]='6\.1|6\.12|debug' [barswap]='service|module|installed|none' [mode]='auto|swap'
+	[kernel]='6\.1|6\.12|debug|newest' [barswap]='service|module|installed|none' [mode]='auto|swap'
 	[driver]='sim|nvidia470|none' [driver-names]='ubuntu|debian' [append]='.*' [share]='.+'
 	[board]='default|btc-s37' [firmware]='qboot|seabios|ovmf' [cards]='[0-9]|1[0-6]'
 	[card]='k80|k80-single|m40|p40|v100' [bar1]=$SIZE [window]="$HEX-$HEX|none|firmware"
