@@ -19,7 +19,11 @@ struct bs_context {
 	pthread_mutex_t lock;
 	struct board board;
 	struct pin pin;
-	bs_gpu gpu;
+	uint64_t given_up; /* a bit for each die whose pin this context has ever ended */
+
+	/* The latest handle. Earlier ones are the caller's, who may have freed them. */
+	bs_gpu *gpu;
+	bool gpu_released; /* so the next bs_acquire() can use it again */
 
 	/* A connection that no thread is using. Those that find none make their own. */
 	_Atomic(sd_bus *) spare;
@@ -30,6 +34,9 @@ static atomic_int acquired_die = BS_ANY_DIE;
 
 /* Contexts that pin a swapped die. They share the process's one guard. */
 static atomic_int guarded_pins;
+
+/* In a program that is built with a leak sanitizer. */
+extern void ignore_leak(const void *object) __asm__("__lsan_ignore_object") __attribute__((weak));
 
 static sd_bus *borrow_bus(bs_context *ctx)
 {
@@ -63,6 +70,15 @@ static int parse_board(sd_bus_message *reply, struct board *board)
 	return r < 0 ? fail(r, "cannot read barswapd's reply: %m") : 0;
 }
 
+/* The slot stays turned to a die until another wants it, but its last user sees it as gone. */
+static void adopt_board(bs_context *ctx, const struct board *board)
+{
+	ctx->board = *board;
+	for (uint32_t die = 0; die < board->n_dies; die++)
+		if ((ctx->given_up >> die & 1) && !board->dies[die].pinned)
+			ctx->board.dies[die].mapped = false;
+}
+
 static int read_board(bs_context *ctx)
 {
 	sd_bus *bus = borrow_bus(ctx);
@@ -73,7 +89,7 @@ static int read_board(bs_context *ctx)
 	if (r == 0)
 		r = parse_board(reply, &board);
 	if (r == 0)
-		ctx->board = board;
+		adopt_board(ctx, &board);
 	sd_bus_message_unref(reply);
 	return_bus(ctx, bus);
 	return r;
@@ -108,6 +124,7 @@ static void unpin(bs_context *ctx)
 	if (ctx->pin.lease >= 0 && --guarded_pins == 0 && !process_uses_nvidia(getpid(), -1))
 		lease_die_call(ctx->pin.lease, BAR_SWAP_IOC_GUARD, BAR_SWAP_NONE);
 	pin_drop(&ctx->pin);
+	ctx->given_up |= UINT64_C(1) << die;
 	atomic_compare_exchange_strong(&acquired_die, &die, BS_ANY_DIE);
 }
 
@@ -118,6 +135,7 @@ void bs_free(bs_context *ctx)
 	unpin(ctx);
 	return_bus(ctx, NULL);
 	pthread_mutex_destroy(&ctx->lock);
+	free(ctx->gpu);
 	free(ctx);
 }
 
@@ -187,7 +205,7 @@ static int acquire(bs_context *ctx, int die)
 
 	if (r < 0)
 		return r;
-	if (ctx->pin.hold >= 0 && ctx->gpu.die_id == die)
+	if (ctx->pin.hold >= 0 && ctx->pin.die == (uint32_t)die)
 		return 0;
 	unpin(ctx);
 
@@ -207,18 +225,29 @@ static int acquire(bs_context *ctx, int die)
 		return r;
 	}
 
-	ctx->gpu = (bs_gpu){
+	acquired_die = die;
+	return 0;
+}
+
+/* Makes "gpu" the latest handle. The one that it replaces passes to the caller. */
+static void issue_handle(bs_context *ctx, bs_gpu *gpu, int die)
+{
+	/* The caller need not free it, and so must not be blamed for it. */
+	if (ctx->gpu && ctx->gpu != gpu && ignore_leak)
+		ignore_leak(ctx->gpu);
+	*gpu = (bs_gpu){
 		.die_id = die,
 		.bar1_addr = ctx->board.dies[die].bar1_addr,
 		.bar1_size = ctx->board.dies[die].bar1_size,
 		.mem_fd = -1,
 	};
-	acquired_die = die;
-	return 0;
+	ctx->gpu = gpu;
+	ctx->gpu_released = false;
 }
 
 bs_gpu *bs_acquire(bs_context *ctx, int die)
 {
+	bs_gpu *gpu;
 	int r;
 
 	if (!ctx) {
@@ -226,16 +255,23 @@ bs_gpu *bs_acquire(bs_context *ctx, int die)
 		return NULL;
 	}
 	pthread_mutex_lock(&ctx->lock);
-	r = acquire(ctx, die);
+	gpu = ctx->gpu_released ? ctx->gpu : malloc(sizeof(*gpu));
+	r = gpu ? acquire(ctx, die) : fail(ENOMEM, "out of host memory");
+	if (gpu && r == 0)
+		issue_handle(ctx, gpu, die);
+	else if (gpu != ctx->gpu)
+		free(gpu);
 	pthread_mutex_unlock(&ctx->lock);
-	return r < 0 ? NULL : &ctx->gpu;
+	return r < 0 ? NULL : gpu;
 }
 
 void bs_release(bs_context *ctx, bs_gpu *gpu)
 {
-	if (!ctx || gpu != &ctx->gpu)
+	if (!ctx || !gpu)
 		return;
 	pthread_mutex_lock(&ctx->lock);
+	if (gpu == ctx->gpu)
+		ctx->gpu_released = true;
 	unpin(ctx);
 	read_board(ctx);
 	pthread_mutex_unlock(&ctx->lock);

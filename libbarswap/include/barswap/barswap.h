@@ -20,6 +20,10 @@
 extern "C" {
 #endif
 
+/* The limits of the earlier tool, for its programs. A board may have more: ask bs_num_dies(). */
+#define BS_MAX_DIES  16
+#define BS_MAX_SLOTS 8
+
 typedef struct bs_gpu {
 	int die_id;
 	uint64_t bar1_addr, bar1_size; /* 0 where bar_swap.ko is not in use */
@@ -34,7 +38,10 @@ BS_API bs_context *bs_init(void);
 /* Releases the context's die, and disconnects. Open devices live on. Accepts NULL. */
 BS_API void bs_free(bs_context *ctx);
 
-/* The board, as of the last bs_init(), bs_refresh(), bs_acquire() or bs_release(). */
+/*
+ * The board, as of the last bs_init(), bs_refresh(), bs_acquire() or bs_release().
+ * A die that this context has given up counts as mapped only while it is pinned.
+ */
 BS_API uint32_t bs_num_dies(const bs_context *ctx);
 BS_API uint32_t bs_num_slots(const bs_context *ctx);
 BS_API int bs_is_mapped(const bs_context *ctx, int die);
@@ -49,12 +56,16 @@ BS_API int bs_active_die(bs_context *ctx);
  * Wakes a die and pins it for this process, giving up the context's earlier die.
  * On return the NVIDIA modules are loaded. NULL on failure.
  *
+ * Each call returns a handle of its own. It is the context's, and lasts until
+ * bs_free() or, once released, until the next bs_acquire(). But a handle that a
+ * later bs_acquire() has replaced, with no release between, is the caller's to free().
+ *
  * While a swapped die is pinned, no other die of its slot can work. The calls in
  * compute.h need no pin.
  */
 BS_API bs_gpu *bs_acquire(bs_context *ctx, int die);
 
-/* Ends the pin, as the end of the process also does. Accepts NULL. */
+/* Ends the context's pin, as the end of the process also does. Accepts NULL. */
 BS_API void bs_release(bs_context *ctx, bs_gpu *gpu);
 
 /* Why this thread's last failed call failed. Never NULL; valid until its next failure. */

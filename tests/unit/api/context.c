@@ -4,6 +4,8 @@
 
 #include "tests/unit/api/api.h"
 
+_Static_assert(BS_MAX_DIES == 16 && BS_MAX_SLOTS == 8, "programs size their arrays by these");
+
 #define THREADS 4
 #define ROUNDS	50
 
@@ -60,6 +62,42 @@ static void acquire_pins_until_release(void **state)
 
 	bs_release(f->ctx, gpu);
 	assert_int_equal(bs_active_die(f->ctx), -1);
+	assert_false(bs_is_mapped(f->ctx, last));
+
+	assert_non_null(bs_acquire(f->ctx, last));
+	assert_true(bs_is_mapped(f->ctx, last));
+}
+
+static void a_replaced_handle_is_the_callers_to_free(void **state)
+{
+	struct fixture *f = *state;
+	int last = bs_num_dies(f->ctx) - 1;
+	bs_gpu *first = bs_acquire(f->ctx, 0), *second = bs_acquire(f->ctx, last);
+	bs_gpu *third = bs_acquire(f->ctx, last);
+
+	assert_true(first && second && third);
+	assert_true(first != second && second != third);
+	assert_int_equal(first->die_id, 0);
+	assert_int_equal(bs_is_mapped(f->ctx, 0), last == 0);
+	free(first);
+	free(second);
+	assert_int_equal(third->die_id, last);
+	bs_release(f->ctx, third);
+	assert_int_equal(bs_active_die(f->ctx), -1);
+}
+
+static void a_program_that_frees_no_handle_may_release_by_any(void **state)
+{
+	struct fixture *f = *state;
+	bs_gpu *first = bs_acquire(f->ctx, 0), *second = bs_acquire(f->ctx, 0);
+
+	bs_release(f->ctx, first);
+	assert_int_equal(bs_active_die(f->ctx), -1);
+	bs_release(f->ctx, second);
+	assert_int_equal(second->die_id, 0);
+
+	/* So acquiring and releasing in turn takes no more memory. */
+	assert_ptr_equal(bs_acquire(f->ctx, 0), second);
 }
 
 static void a_second_acquire_gives_up_the_first(void **state)
@@ -200,6 +238,8 @@ int run_context_tests(void)
 		DEVICE_TEST(a_device_describes_itself),
 		DEVICE_TEST(a_die_that_does_not_exist_is_named),
 		DEVICE_TEST(acquire_pins_until_release),
+		DEVICE_TEST(a_replaced_handle_is_the_callers_to_free),
+		DEVICE_TEST(a_program_that_frees_no_handle_may_release_by_any),
 		DEVICE_TEST(a_second_acquire_gives_up_the_first),
 		DEVICE_TEST(a_refused_acquire_keeps_the_earlier_die),
 		DEVICE_TEST(any_die_is_the_acquired_one),
