@@ -8,8 +8,11 @@ $(B)/tests/gates-probe: private LIBS = $(IMAGE_LIBS)
 $(B)/tests/gates-probe: $(call objects,tests/gates/probe.c) $(COMMON)
 	$(link)
 
-TEST_FILES += $(B)/tests/gates-ptx $(B)/tests/gates-probe
-HOST_TESTS += $(B)/tests/gates-ptx $(addprefix tests/gates/,check.sh binaries.sh compare.sh)
+$(B)/tests/gates-jit: $(call objects,tests/gates/jit.c)
+	$(link)
+
+TEST_FILES += $(B)/tests/gates-ptx $(B)/tests/gates-probe $(B)/tests/gates-jit
+HOST_TESTS += $(B)/tests/gates-ptx $(addprefix tests/gates/,check.sh binaries.sh compare.sh jit.sh)
 
 .PHONY: bench-gates
 bench-gates: $(B)/bin/barswapctl

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 # shellcheck shell=bash
 #
-# NVIDIA's assemblers. No one release knows both the K80 and Blackwell, so there are two.
+# NVIDIA's assemblers. No one release knows both the K80 and Blackwell, so there are two, and
+# the one inside driver 470.
 
 # shellcheck source=tests/rig/lib/cache.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../rig/lib/cache.sh"
@@ -22,6 +23,19 @@ unpack_assembler() {
 # old_ptxas_tools VARIABLE: sets it to a directory with ptxas, nvdisasm and fatbinary 11.8.
 old_ptxas_tools() {
 	cached "$1" ptxas "ptxas 11.8, from Debian's non-free nvidia-cuda-toolkit" unpack_assembler
+}
+
+unpack_driver_compiler() {
+	apt_refresh
+	apt_unpack root libnvidia-tesla-470-ptxjitcompiler1
+	find root -type f -name 'libnvidia-ptxjitcompiler.so.470.*' -exec mv {} ptxjitcompiler.so \;
+	rm -r root
+	test -s ptxjitcompiler.so
+}
+
+# driver_470_compiler VARIABLE: sets it to a directory with that driver's ptxjitcompiler.so.
+driver_470_compiler() {
+	cached "$1" ptxjit "driver 470's PTX compiler, from Debian's non-free package" unpack_driver_compiler
 }
 
 is_new_ptxas() {
