@@ -8,9 +8,10 @@ test-packages: packages
 	@tools/install-packages tests/packages/tools
 	@$(SUBMAKE) deb
 	@TEST_JOBS=1 TEST_TIMEOUT=7200 $(RUN_TESTS) tests/packages/lintian.sh \
-		$(addprefix tests/packages/run:,install no-dies no-module use)
+		$(addprefix tests/packages/run:,install no-dies no-module whole-dies use)
 
 test-clone: $(B)/tests/sim/host/libcuda.so.1
 	@$(RUN_TESTS) tests/packages/clone.sh
 
-packages-test-files: $(addprefix $(B)/tests/,client rig/rigctl sim/libsimengine.so sim/guest/libcuda.so.1)
+packages-test-files: $(addprefix $(B)/tests/,client plain-cuda rig/rigctl sim/libsimengine.so \
+	sim/guest/libcuda.so.1)

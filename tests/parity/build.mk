@@ -20,6 +20,9 @@ $(B)/tests/parity-lost-die: private LIBS = $(PARITY_LIBS)
 $(B)/tests/parity-lost-die: $(call objects,tests/parity/lost-die.c) $(FC_LIBRARIES)
 	$(link)
 
+$(B)/tests/legacy-acquire: $(call objects,tests/parity/legacy-acquire.c)
+	$(link)
+
 # barswap-parity, with the wrong kernels linked in place of the right ones.
 $(B)/tests/parity-wrong: private LIBS = $(PARITY_LIBS)
 $(B)/tests/parity-wrong: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.so \
@@ -37,7 +40,7 @@ $(B)/tests/parity-cramped: $(HARNESS_OBJECTS) $(FC_OBJECTS) $(B)/lib/libbarswap.
 # The module is left out, since this make may be building it at the same time.
 PARITY_STAGE := $(abspath $(B)/tests/stage)
 $(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc.in \
-		$(filter $(B)/%,$(PRODUCT)) $(wildcard systemd/* udev/*)
+		$(filter $(B)/%,$(PRODUCT)) $(wildcard systemd/* udev/* boot/* boot/*/*)
 	$(call step,CCLD)
 	$(Q)rm -rf $(PARITY_STAGE)
 	$(Q)$(MAKE) -s --no-print-directory install DESTDIR=$(PARITY_STAGE) KDIR=/nonexistent >/dev/null
@@ -47,7 +50,7 @@ $(B)/tests/legacy-harness: tests/parity/legacy-harness.c parity/fc/barswap-fc.pc
 		-Wl,-rpath,'$$ORIGIN/stage$(LIBDIR)'
 
 TEST_FILES += $(addprefix $(B)/tests/,parity-golden parity-shapes parity-lost-die parity-wrong \
-	parity-cramped legacy-harness)
+	parity-cramped legacy-harness legacy-acquire)
 HOST_TESTS += $(B)/tests/parity-golden tests/parity/shapes.sh tests/parity/harness.sh \
 	tests/parity/stages.sh
 

@@ -31,6 +31,14 @@ test_dkms_has_built_the_module() {
 	expect_match "$(modinfo -n bar_swap)" /updates/dkms/bar_swap.ko
 }
 
+# The version is higher than the stock kernel's, and it has no headers.
+test_installing_warns_of_a_default_kernel_with_no_module() {
+	touch /boot/vmlinuz-6.8.12-patched
+	trap 'rm /boot/vmlinuz-6.8.12-patched' EXIT
+	expect_match "$(sh <(sed '/^# Automatically added/,/^# End automatically/d' \
+		/var/lib/dpkg/info/barswap-dkms.postinst) configure 2>&1)" 'warning: Linux 6.8.12-patched'
+}
+
 test_a_user_joins_the_group() {
 	usermod -aG barswap member
 }

@@ -53,10 +53,26 @@ test_a_command_under_run_sees_its_die_and_not_the_desktop_card() {
 	[[ /dev/$nodes != "$(desktop_node)" ]]
 }
 
+unload_driver() {
+	rmmod nvidia_uvm nvidia
+	udevadm settle
+	rm -f /dev/nvidia*
+}
+
+test_the_desktop_card_gets_the_modules_that_ubuntus_rule_would_load() {
+	systemctl stop barswapd
+	unload_driver
+	trap 'rm /etc/modprobe.d/test.conf' EXIT
+	printf 'install nvidia-%s touch /run/loaded-%s\n' drm drm modeset modeset >/etc/modprobe.d/test.conf
+	modprobe nvidia
+	udevadm settle
+	[[ -e /run/loaded-drm && -e /run/loaded-modeset && -d /sys/module/nvidia_uvm ]]
+	test_the_desktop_card_has_its_driver_and_its_node_and_no_die_has_one
+}
+
 test_the_desktop_card_also_works_when_barswapd_loads_the_driver() {
 	systemctl stop barswapd
-	rmmod nvidia_uvm nvidia
-	rm /dev/nvidia*
+	unload_driver
 	"$CLIENT" work 1
 	udevadm settle
 	test_the_desktop_card_has_its_driver_and_its_node_and_no_die_has_one
