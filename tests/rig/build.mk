@@ -7,7 +7,7 @@ TEST_FILES += $(B)/tests/rig/rigctl
 $(B)/tests/rig/rigctl: $(call objects,tests/rig/rigctl.c)
 	$(link)
 
-.PHONY: test-referee test-debug-kernel
+.PHONY: test-referee test-debug-kernel test-newest
 
 test-referee: packages
 	@$(SUBMAKE) test-files
@@ -16,3 +16,6 @@ test-referee: packages
 test-debug-kernel:
 	B=$(B) tests/rig/selftest/leak.sh
 	B=$(B) tests/module/run --kernel debug
+
+test-newest:
+	B=$(B) tests/module/run --kernel newest

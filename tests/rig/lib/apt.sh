@@ -6,8 +6,14 @@
 
 APT_STATE=$CACHE/apt
 SUITE=bookworm
+OTHER_SUITE=''
 
-# The machine's own mirror for each of Debian 12's suites.
+# apt_use_suite SUITE: from here on, this shell fetches from SUITE alone.
+apt_use_suite() {
+	[[ $1 == "$SUITE" ]] || OTHER_SUITE=$1 APT_STATE=$CACHE/apt-$1
+}
+
+# The machine's own mirror for each of Debian 12's suites. The main one has the other suites too.
 apt_sources() {
 	local uri suite
 
@@ -16,8 +22,12 @@ apt_sources() {
 		awk -v suite="^($SUITE|oldstable|stable)(-updates|-security)?\$" \
 			'$2 ~ suite && $3 == "main" && !seen[$2]++ { print $1, $2 }' |
 		while read -r uri suite; do
-			echo "deb [arch=amd64] $uri $suite main contrib non-free"
-			echo "deb-src $uri $suite main"
+			if [[ ! $OTHER_SUITE ]]; then
+				echo "deb [arch=amd64] $uri $suite main contrib non-free"
+				echo "deb-src $uri $suite main"
+			elif [[ $suite != *-* ]]; then
+				echo "deb [arch=amd64] $uri $OTHER_SUITE main"
+			fi
 		done
 }
 

@@ -9,18 +9,16 @@
 #   build      KDIR
 #   modules/   the few modules that a guest uses, as under /lib/modules/RELEASE
 
-# prepare_kernel 6.1|6.12|debug: sets KERNEL and RELEASE.
+# prepare_kernel 6.1|6.12|debug|newest: sets KERNEL and RELEASE.
 prepare_kernel() {
 	local modules="virtio_pci virtio_blk crc32c_generic ext4 9pnet_virtio 9p drm pci-stub i6300esb"
 
 	case $1 in
 	6.1) cached KERNEL linux-6.1 "Linux 6.1" unpack_kernel amd64 "$modules" ;;
 	6.12) cached KERNEL linux-6.12 "Linux 6.12" unpack_kernel 6.12-amd64 "$modules" ;;
-	debug)
-		cached KERNEL linux-debug "the debug kernel (about 15 minutes)" \
-			build_debug_kernel "$(grep '^CONFIG' "$RIG/debug.config")"
-		;;
-	*) die "unknown kernel '$1': choose 6.1, 6.12 or debug" ;;
+	debug) prepare_built_kernel debug "$SUITE" ;;
+	newest) prepare_built_kernel newest trixie-backports ;;
+	*) die "unknown kernel '$1': choose 6.1, 6.12, debug or newest" ;;
 	esac
 	# shellcheck disable=SC2034 # for the callers
 	RELEASE=$(<"$KERNEL/release")
@@ -82,15 +80,22 @@ copy_module() {
 	done
 }
 
-# build_debug_kernel CONFIGURATION
-build_debug_kernel() {
+# prepare_built_kernel NAME SUITE: SUITE's source, with common.config and NAME.config.
+prepare_built_kernel() {
+	cached KERNEL "linux-$1" "the $1 kernel (about 15 minutes)" \
+		build_kernel "$2" "$(grep -h '^CONFIG' "$RIG"/{common,"$1"}.config)"
+}
+
+# build_kernel SUITE CONFIGURATION
+build_kernel() {
+	apt_use_suite "$1"
 	apt_refresh
 	apt_unpack tree "$(apt_depends linux-source ^linux-source)"
 	mkdir build
 	tar -x -f tree/usr/src/linux-source-*.tar.xz -C build --strip-components=1
 	rm -r tree
 
-	echo "$1" >wanted.config
+	echo "$2" >wanted.config
 	make -C build KCONFIG_ALLCONFIG="$PWD/wanted.config" allnoconfig
 	if grep -vxFf build/.config wanted.config; then
 		die "the kernel's configuration did not take the options above"
