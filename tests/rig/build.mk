@@ -11,7 +11,8 @@ $(B)/tests/rig/rigctl: $(call objects,tests/rig/rigctl.c)
 
 test-referee: packages
 	@$(SUBMAKE) test-files
-	@TEST_JOBS=$(JOBS) $(RUN_TESTS) tests/rig/selftest/runner.sh tests/rig/selftest/board.sh
+	@TEST_JOBS=$(JOBS) $(RUN_TESTS) tests/rig/selftest/runner.sh tests/rig/selftest/board.sh \
+		tests/rig/selftest/remap.sh
 
 test-debug-kernel:
 	B=$(B) tests/rig/selftest/leak.sh
