@@ -4,13 +4,15 @@
  *
  *   1. the most dies usable;
  *   2. the fewest dies swapped;
- *   3. the dies that work already left where they are;
+ *   3. the dies that work already left where they are, unless that takes more
+ *      zones on a board where dies are shrunk or swapped anyway;
  *   4. no die shrunk;
  *   5. BAR3s above 4 GiB, if that lets more dies be live at once;
  *   6. the windows above kept dies left as they are.
  *
  * The search settles the first two. Each of the rest is a wish, which is granted
- * if the search can do as well with it as without.
+ * if the search can do as well with it as without. All of that is done once with
+ * the bridges' own BARs where they are, and once with them set aside.
  */
 
 #include "plan_private.h"
@@ -31,6 +33,10 @@ struct planner {
 	struct plan_scratch *scratch;
 	struct plan *plan; /* the best so far */
 	struct wishes granted;
+	__u32 may_shrink, must_shrink;
+	const struct plan_zones *zones; /* if not NULL, the plan stays in them */
+	bool lowest_first;
+	bool set_aside;
 };
 
 size_t plan_scratch_size(void)
@@ -38,12 +44,31 @@ size_t plan_scratch_size(void)
 	return sizeof(struct plan_scratch);
 }
 
-static bool can_shrink(const struct plan_board *board, unsigned int d)
+/* Finds the dies that may be shrunk, and those that stay so, if the straps in @failed fail. */
+static void judge_straps(struct planner *planner, __u32 failed)
 {
-	const struct plan_board_die *die = &board->dies[d];
+	const struct plan_board *board = planner->board;
 
-	return board->options.shrink && die->shrunk_size && !die->strap_failed &&
-	       die->shrunk_size < die->bar[PLAN_BAR1].size;
+	planner->may_shrink = planner->must_shrink = 0;
+	for (unsigned int d = 0; d < board->n_dies; d++) {
+		const struct plan_board_die *die = &board->dies[d];
+
+		if (failed & PLAN_BIT(d) || !die->shrunk_size ||
+		    die->shrunk_size == die->bar[PLAN_BAR1].size)
+			continue;
+		if (die->shrunk)
+			planner->must_shrink |= PLAN_BIT(d);
+		else if (board->options.shrink)
+			planner->may_shrink |= PLAN_BIT(d);
+	}
+}
+
+static __u64 bar1_size(const struct planner *planner, unsigned int d, bool shrink)
+{
+	const struct plan_board_die *die = &planner->board->dies[d];
+	__u32 shrunk = planner->must_shrink | (shrink ? planner->may_shrink : 0);
+
+	return shrunk & PLAN_BIT(d) ? die->shrunk_size : die->bar[PLAN_BAR1].size;
 }
 
 static bool path_is_64bit(const struct plan_board *board, unsigned int die)
@@ -59,10 +84,32 @@ static int score_of(const struct plan *plan)
 	return plan_score(plan->n_usable, plan->n_usable - plan->n_swapped);
 }
 
+static unsigned int count_zones(const struct planner *planner, const struct plan *plan)
+{
+	plan_zones_used(&planner->scratch->counted, planner->board, plan);
+	return planner->scratch->counted.n_zones;
+}
+
+/*
+ * An address that no driver has used is not known to work. So where dies are
+ * shrunk or swapped anyway, leaving things as they are is not worth another zone.
+ */
+static bool spreads(const struct planner *planner, const struct plan *plan,
+		    const struct plan *rival)
+{
+	for (unsigned int d = 0; d < planner->board->n_dies; d++)
+		if (!plan->dies[d].kept && (plan->dies[d].placement == BAR_SWAP_PLACEMENT_SHRUNK ||
+					    plan->dies[d].placement == BAR_SWAP_PLACEMENT_SWAPPED))
+			return count_zones(planner, plan) > count_zones(planner, rival);
+	return false;
+}
+
 /* Starts a plan that has only what may not move. Other dies in use are obstacles. */
-static void start_plan(const struct plan_board *board, struct plan *plan,
+static void start_plan(const struct planner *planner, struct plan *plan,
 		       const struct wishes *wishes)
 {
+	const struct plan_board *board = planner->board;
+
 	memset(plan, 0, sizeof(*plan));
 
 	for (unsigned int d = 0; d < board->n_dies; d++) {
@@ -89,17 +136,53 @@ static void start_plan(const struct plan_board *board, struct plan *plan,
 
 	for (unsigned int b = 0; b < board->n_bridges; b++) {
 		plan->bridges[b].slot = PLAN_NONE;
+		plan->bridges[b].bar_aside = plan_board_bar_aside(board, b);
 		plan->bridges[b].kept = wishes->keep_windows &&
 					!(plan_board_dies_below(board, b) & ~wishes->keep) &&
 					plan_board_windows_sound(board, b);
 	}
 	plan_update_windows(board, plan);
+	if (planner->set_aside)
+		plan_aside_move(board, plan, &planner->scratch->space, wishes->keep);
+}
+
+/* Makes scratch->trial a plan in which no die has an address, not even one in use. */
+static const struct plan *make_bare(const struct planner *planner)
+{
+	struct plan *bare = &planner->scratch->trial;
+	const struct wishes none = { 0 };
+
+	start_plan(planner, bare, &none);
+	for (unsigned int d = 0; d < planner->board->n_dies; d++)
+		bare->dies[d].reason = PLAN_REASON_NONE;
+	plan_update_windows(planner->board, bare);
+	return bare;
+}
+
+static bool has_room_for_slot(const struct planner *planner)
+{
+	const struct plan_board *board = planner->board;
+	struct plan_space *space = &planner->scratch->space;
+
+	plan_space_build(space, board, make_bare(planner), PLAN_HIGH);
+	for (unsigned int g = 0; g < space->n_gaps; g++) {
+		const struct plan_gap *gap = &space->gaps[g];
+
+		for (unsigned int d = 0; d < board->n_dies; d++)
+			if (gap->root == board->dies[d].root &&
+			    plan_highest(space, plan_max(gap->base, PLAN_SLOT_FLOOR), gap->end,
+					 board->dies[d].bar[PLAN_BAR1].size))
+				return true;
+	}
+	return false;
 }
 
 /* Says what each die that may move needs above 4 GiB, given what it can have below. */
-static void set_goal(const struct plan_board *board, const struct plan *plan,
-		     struct plan_scratch *scratch, const struct wishes *wishes)
+static void set_goal(const struct planner *planner, const struct plan *plan,
+		     const struct wishes *wishes)
 {
+	const struct plan_board *board = planner->board;
+	struct plan_scratch *scratch = planner->scratch;
 	struct plan_goal *goal = &scratch->goal;
 
 	memset(goal, 0, sizeof(*goal));
@@ -107,7 +190,7 @@ static void set_goal(const struct plan_board *board, const struct plan *plan,
 
 	for (unsigned int d = 0; d < board->n_dies; d++) {
 		const struct plan_board_die *die = &board->dies[d];
-		bool shrink = wishes->shrink && can_shrink(board, d), bar3_fits;
+		bool bar3_fits;
 
 		if (plan->dies[d].kept || die->in_use || !path_is_64bit(board, d) ||
 		    !plan_pool_has_room(board, scratch, d, false))
@@ -115,11 +198,11 @@ static void set_goal(const struct plan_board *board, const struct plan *plan,
 		bar3_fits = plan_pool_has_room(board, scratch, d, true);
 
 		goal->dies |= PLAN_BIT(d);
-		goal->size[d][0] = shrink ? die->shrunk_size : die->bar[PLAN_BAR1].size;
+		goal->size[d][0] = bar1_size(planner, d, wishes->shrink);
 		if (!bar3_fits || wishes->bar3_high & PLAN_BIT(d))
 			goal->size[d][1] = die->bar[PLAN_BAR3].size;
 		/* A swap would cut off a BAR3 that shared the prefetchable window. */
-		if (bar3_fits)
+		if (bar3_fits && !planner->lowest_first && !(planner->must_shrink & PLAN_BIT(d)))
 			goal->swappable |= PLAN_BIT(d);
 	}
 }
@@ -223,8 +306,8 @@ static bool try_wishes(const struct planner *planner, const struct wishes *wishe
 	struct plan_goal *goal = &scratch->goal;
 	struct plan *trial = &scratch->trial;
 
-	start_plan(board, trial, wishes);
-	set_goal(board, trial, scratch, wishes);
+	start_plan(planner, trial, wishes);
+	set_goal(planner, trial, wishes);
 	goal->target = -1;
 	goal->budget = BEST_BUDGET;
 	if (rival) {
@@ -235,6 +318,9 @@ static bool try_wishes(const struct planner *planner, const struct wishes *wishe
 	}
 
 	plan_space_build(&scratch->space, board, trial, PLAN_HIGH);
+	scratch->space.zones = planner->zones;
+	if (planner->lowest_first)
+		plan_space_mirror(&scratch->space);
 	if (!plan_search(&scratch->search, board, &scratch->space, goal, &scratch->packing))
 		return false;
 	apply_packing(board, trial, goal, &scratch->packing);
@@ -256,12 +342,14 @@ static void plan_afresh(struct planner *planner, __u32 keep, bool first)
 	struct wishes wishes = { .keep = keep };
 	struct plan *plan = planner->plan;
 	bool exhaustive = first || plan->exhaustive;
-	int to_beat = first ? -1 : score_of(plan) - 1;
+	int last = first ? -1 : score_of(plan), to_beat = last - 1;
 
-	for (int shrink = 0; shrink <= planner->board->options.shrink; shrink++) {
+	for (int shrink = 0; shrink <= !!planner->may_shrink; shrink++) {
 		wishes.shrink = shrink;
 		try_wishes(planner, &wishes, NULL);
 		exhaustive &= trial->exhaustive;
+		if (score_of(trial) == last && spreads(planner, trial, plan))
+			continue;
 		if (score_of(trial) > to_beat) {
 			to_beat = score_of(trial);
 			grant(planner, &wishes);
@@ -274,9 +362,10 @@ static void keep_one_more(struct planner *planner, unsigned int die)
 {
 	struct wishes wishes = { .keep = planner->granted.keep | PLAN_BIT(die) };
 
-	for (int shrink = 0; shrink <= planner->board->options.shrink; shrink++) {
+	for (int shrink = 0; shrink <= !!planner->may_shrink; shrink++) {
 		wishes.shrink = shrink;
-		if (try_wishes(planner, &wishes, planner->plan)) {
+		if (try_wishes(planner, &wishes, planner->plan) &&
+		    !spreads(planner, &planner->scratch->trial, planner->plan)) {
 			grant(planner, &wishes);
 			return;
 		}
@@ -286,16 +375,18 @@ static void keep_one_more(struct planner *planner, unsigned int die)
 static void place_dies(struct planner *planner)
 {
 	const struct plan_board *board = planner->board;
-	__u32 working = plan_board_working(board), in_use = 0;
+	__u32 working = plan_board_working(board);
+	__u32 pinned = working & (plan_board_in_use(board) | planner->must_shrink);
 
 	for (unsigned int d = 0; d < board->n_dies; d++) {
-		if (board->dies[d].in_use)
-			in_use |= PLAN_BIT(d);
-		else if (board->dies[d].shrunk && !can_shrink(board, d))
+		const struct plan_board_die *die = &board->dies[d];
+
+		if (!(pinned & PLAN_BIT(d)) &&
+		    (die->shrunk || (planner->zones && !plan_zones_hold_die(planner->zones, die))))
 			working &= ~PLAN_BIT(d);
 	}
 
-	plan_afresh(planner, working & in_use, true);
+	plan_afresh(planner, pinned, true);
 	if (planner->granted.keep != working)
 		plan_afresh(planner, working, false);
 	for (unsigned int d = 0; d < board->n_dies; d++)
@@ -304,17 +395,16 @@ static void place_dies(struct planner *planner)
 	plan_pool_prepare(board, planner->plan, planner->scratch);
 }
 
-/* Grants @wishes if the plan is as good, and has at least @min_live dies live at once. */
-static void grant_if_live(struct planner *planner, const struct wishes *wishes,
-			  unsigned int min_live)
+/* Like try_wishes() against the plan so far, but at least @min_live dies must be live at once. */
+static bool try_live(const struct planner *planner, const struct wishes *wishes,
+		     unsigned int min_live)
 {
 	struct plan *trial = &planner->scratch->trial;
 
 	if (!try_wishes(planner, wishes, planner->plan))
-		return;
+		return false;
 	plan_pool_prepare(planner->board, trial, planner->scratch);
-	if (trial->max_live >= min_live)
-		grant(planner, wishes);
+	return trial->max_live >= min_live;
 }
 
 static void raise_bar3s(struct planner *planner)
@@ -335,7 +425,8 @@ static void raise_bar3s(struct planner *planner)
 				wishes = more;
 		}
 	}
-	grant_if_live(planner, &wishes, plan->max_live + 1);
+	if (try_live(planner, &wishes, plan->max_live + 1))
+		grant(planner, &wishes);
 }
 
 static void keep_windows(struct planner *planner)
@@ -343,8 +434,88 @@ static void keep_windows(struct planner *planner)
 	struct wishes wishes = planner->granted;
 
 	wishes.keep_windows = true;
-	if (wishes.keep)
-		grant_if_live(planner, &wishes, planner->plan->max_live);
+	if (wishes.keep && try_live(planner, &wishes, planner->plan->max_live) &&
+	    !spreads(planner, &planner->scratch->trial, planner->plan))
+		grant(planner, &wishes);
+}
+
+static void grant_wishes(struct planner *planner, bool set_aside)
+{
+	planner->set_aside = set_aside;
+	place_dies(planner);
+	raise_bar3s(planner);
+	keep_windows(planner);
+}
+
+static int count_kept(const struct plan *plan)
+{
+	int kept = 0;
+
+	for (unsigned int d = 0; d < PLAN_MAX_DIES; d++)
+		kept += plan->dies[d].kept;
+	return kept;
+}
+
+static bool is_better(const struct planner *planner, const struct plan *a, const struct plan *b)
+{
+	if (score_of(a) != score_of(b))
+		return score_of(a) > score_of(b);
+	if (count_kept(a) > count_kept(b))
+		return !spreads(planner, a, b);
+	if (count_kept(a) < count_kept(b))
+		return spreads(planner, b, a);
+	return a->max_live > b->max_live;
+}
+
+/* Makes the plan. Bridges' BARs are set aside only if that makes it better. */
+static void find_best(struct planner *planner)
+{
+	struct plan *plan = planner->plan, *unmoved = &planner->scratch->unmoved;
+	bool may_move = false, exhaustive;
+
+	grant_wishes(planner, false);
+	for (unsigned int b = 0; b < planner->board->n_bridges; b++)
+		may_move |= plan_aside_may_move(planner->board, b, 0);
+	if (!may_move)
+		return;
+
+	*unmoved = *plan;
+	grant_wishes(planner, true);
+	exhaustive = plan->exhaustive && unmoved->exhaustive;
+	if (!is_better(planner, plan, unmoved))
+		*plan = *unmoved;
+	plan->exhaustive = exhaustive || plan->n_usable - plan->n_swapped == planner->board->n_dies;
+}
+
+/*
+ * Settles which zones the plan may use. A failed strap must not send dies to
+ * addresses that nobody asked for, and that would not have been tried otherwise.
+ * Returns the dies that would be usable but for such a strap, if that is the limit.
+ */
+static __u32 confine(struct planner *planner)
+{
+	const struct plan_board *board = planner->board;
+	struct plan_zones *allowed = &planner->scratch->allowed;
+	__u32 failed = 0, usable = 0;
+
+	for (unsigned int d = 0; d < board->n_dies; d++)
+		if (board->dies[d].strap_failed)
+			failed |= PLAN_BIT(d);
+
+	if (board->options.n_slots) {
+		plan_zones_named(allowed, board);
+		planner->zones = allowed;
+	} else if (failed) {
+		judge_straps(planner, 0);
+		find_best(planner);
+		plan_zones_used(allowed, board, planner->plan);
+		planner->zones = allowed;
+		for (unsigned int d = 0; d < board->n_dies; d++)
+			if (planner->plan->dies[d].placement != BAR_SWAP_PLACEMENT_NONE)
+				usable |= PLAN_BIT(d);
+	}
+	judge_straps(planner, failed);
+	return usable;
 }
 
 /* The last bridge that all of @dies are behind. */
@@ -416,12 +587,14 @@ static bool has_high_window(const struct plan_board *board, __u32 root)
 }
 
 /* What would stop a die even if it were the only one to move into @bare? */
-static enum plan_reason find_reason(const struct plan_board *board, const struct plan *bare,
-				    struct plan_scratch *scratch, unsigned int d)
+static enum plan_reason find_reason(const struct planner *planner, const struct plan *bare,
+				    unsigned int d)
 {
+	const struct plan_board *board = planner->board;
+	struct plan_scratch *scratch = planner->scratch;
 	const struct plan_board_die *die = &board->dies[d];
 	const struct plan_space *space = &scratch->space;
-	__u64 size = can_shrink(board, d) ? die->shrunk_size : die->bar[PLAN_BAR1].size;
+	__u64 size = bar1_size(planner, d, true);
 	bool fits = false, admitted = false;
 
 	if (!has_high_window(board, die->root))
@@ -430,10 +603,12 @@ static enum plan_reason find_reason(const struct plan_board *board, const struct
 		return PLAN_REASON_BRIDGE_32BIT;
 
 	plan_space_build(&scratch->space, board, bare, PLAN_HIGH);
+	if (board->options.n_slots)
+		scratch->space.zones = planner->zones;
 	for (unsigned int g = 0; g < space->n_gaps; g++) {
 		const struct plan_gap *gap = &space->gaps[g];
 
-		if (gap->root == die->root && plan_highest(board, gap->base, gap->end, size)) {
+		if (gap->root == die->root && plan_highest(space, gap->base, gap->end, size)) {
 			fits = true;
 			admitted |= plan_gap_admits(gap, space->open,
 						    plan_board_path(board, die->parent), die->root);
@@ -448,23 +623,19 @@ static enum plan_reason find_reason(const struct plan_board *board, const struct
 	return PLAN_REASON_CROWDED;
 }
 
-static void give_reasons(struct planner *planner)
+static void give_reasons(struct planner *planner, __u32 confined)
 {
-	const struct plan_board *board = planner->board;
-	struct plan *bare = &planner->scratch->trial;
-	const struct wishes none = { 0 };
-
 	/* Dies in use make a board crowded, not small. */
-	start_plan(board, bare, &none);
-	for (unsigned int d = 0; d < board->n_dies; d++)
-		bare->dies[d].reason = PLAN_REASON_NONE;
-	plan_update_windows(board, bare);
+	const struct plan *bare = make_bare(planner);
 
-	for (unsigned int d = 0; d < board->n_dies; d++) {
+	for (unsigned int d = 0; d < planner->board->n_dies; d++) {
 		struct plan_die *die = &planner->plan->dies[d];
 
-		if (die->placement == BAR_SWAP_PLACEMENT_NONE && !die->reason)
-			die->reason = find_reason(board, bare, planner->scratch, d);
+		if (die->placement != BAR_SWAP_PLACEMENT_NONE || die->reason)
+			continue;
+		die->reason = find_reason(planner, bare, d);
+		if (die->reason == PLAN_REASON_CROWDED && confined & PLAN_BIT(d))
+			die->reason = PLAN_REASON_CONFINED;
 	}
 }
 
@@ -473,15 +644,16 @@ enum plan_error plan_make(const struct plan_board *board, struct plan *plan,
 {
 	struct planner planner = { .board = board, .scratch = scratch, .plan = plan };
 	enum plan_error error = plan_board_check(board);
+	__u32 confined;
 
 	if (error)
 		return error;
 
-	place_dies(&planner);
-	raise_bar3s(&planner);
-	keep_windows(&planner);
+	planner.lowest_first = !has_room_for_slot(&planner);
+	confined = confine(&planner);
+	find_best(&planner);
 	use_named_slots(&planner);
-	give_reasons(&planner);
+	give_reasons(&planner, confined);
 	return PLAN_OK;
 }
 
@@ -504,6 +676,8 @@ const char *plan_reason_text(enum plan_reason reason)
 		return "no room below 4 GiB for its registers; shrink the integrated GPU's aperture, or lower TOLUD in the firmware";
 	case PLAN_REASON_CROWDED:
 		return "no room: other dies use all the space that it can reach, and it cannot share a slot with them";
+	case PLAN_REASON_CONFINED:
+		return "no room since a strap failed, and no further range is tried unasked; name the ranges to use with slot=";
 	}
 	return "unknown reason";
 }

@@ -68,6 +68,12 @@ struct plan_board_bridge {
 	bool pref64;	       /* it has a 64-bit prefetchable window */
 	struct plan_range mem; /* its present windows */
 	struct plan_range pref;
+	/*
+	 * Its own 32-bit BAR0 at its present address, or no range if it has none that
+	 * may move. It sits on the bus above the bridge, and is not among the busy
+	 * ranges. Only a bridge with a parent has one here: a root port's is busy.
+	 */
+	struct plan_range bar;
 };
 
 struct plan_board_die {
@@ -80,8 +86,12 @@ struct plan_board_die {
 	struct plan_range bar[PLAN_BARS];
 	__u64 shrunk_size; /* of BAR1 under the strap; 0 if the chip has no known strap */
 	bool strap_failed; /* so it cannot be shrunk */
-	bool shrunk;	   /* the strap is set: the present BAR1 is shrunk_size long */
-	bool in_use;	   /* a driver has it, at addresses of its own: never move it */
+	/*
+	 * The strap is set: the present BAR1 is shrunk_size long. Unless strap_failed,
+	 * the die stays shrunk whatever the options say, and is kept if it works.
+	 */
+	bool shrunk;
+	bool in_use; /* a driver has it, at addresses of its own: never move it */
 };
 
 struct plan_options {
@@ -89,7 +99,8 @@ struct plan_options {
 	/*
 	 * Named slots: bases of ranges as large as the largest BAR1. If there are
 	 * any, nothing is placed above 4 GiB outside them, and swapped dies are
-	 * spread over all of them.
+	 * spread over all of them. If there are none and a strap has failed, the plan
+	 * stays in the ranges of that size that it would use had no strap failed.
 	 */
 	unsigned int n_slots;
 	__u64 slots[PLAN_MAX_SLOTS];
@@ -120,6 +131,7 @@ enum plan_reason {
 	PLAN_REASON_FOREIGN,
 	PLAN_REASON_LOW_SPACE,
 	PLAN_REASON_CROWDED,
+	PLAN_REASON_CONFINED,
 };
 
 struct plan_die {
@@ -140,10 +152,15 @@ struct plan_die {
  * closes the gates above the old die, then opens those above the new one. Every
  * other window stays open. Slots start at 8 GiB or above, so a gate closes by
  * setting the upper half of its limit to 1 less than that of its base.
+ *
+ * A bridge's own BAR stays where it is, and reachable, if @bar_aside is 0. If not,
+ * it is *set aside* at that address, which no die and no window ever gets. A BAR
+ * that was found unreachable is aside already, and may get its present address.
  */
 struct plan_bridge {
 	struct plan_range mem; /* changes with the pool */
 	struct plan_range pref;
+	__u64 bar_aside;
 	int slot;
 	bool gate;
 	bool kept; /* both windows are the present ones, for ever */
@@ -170,6 +187,7 @@ enum plan_error {
 	PLAN_ERROR_TREE,
 	PLAN_ERROR_RANGE,
 	PLAN_ERROR_BAR,
+	PLAN_ERROR_BRIDGE_BAR,
 	PLAN_ERROR_WINDOW_IN_RAM,
 	PLAN_ERROR_WINDOW_TOO_HIGH,
 	PLAN_ERROR_WINDOW_OVERLAPS,

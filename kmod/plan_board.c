@@ -73,14 +73,42 @@ static bool in_root_window(const struct plan_board *board, struct plan_range ran
 	return false;
 }
 
-/* Does an access to @range arrive at the bus below @bridge? */
-static bool is_routed(const struct plan_board *board, int bridge, struct plan_range range)
+static bool is_forwarded(const struct plan_board *board, int bridge, struct plan_range range)
 {
 	for (; bridge != PLAN_NONE; bridge = board->bridges[bridge].parent)
 		if (!plan_contains(board->bridges[bridge].mem, range) &&
 		    !plan_contains(board->bridges[bridge].pref, range))
 			return false;
-	return in_root_window(board, range) && plan_end(range) <= 1ULL << board->address_bits;
+	return true;
+}
+
+/* Does an access to @range arrive at the bus below @bridge? */
+static bool is_routed(const struct plan_board *board, int bridge, struct plan_range range)
+{
+	return is_forwarded(board, bridge, range) && in_root_window(board, range) &&
+	       plan_end(range) <= 1ULL << board->address_bits;
+}
+
+/* The address of a bridge's own BAR if that is outside the windows above it, or else 0. */
+__u64 plan_board_bar_aside(const struct plan_board *board, int bridge)
+{
+	const struct plan_board_bridge *present = &board->bridges[bridge];
+
+	if (!present->bar.size || is_forwarded(board, present->parent, present->bar))
+		return 0;
+	return present->bar.base;
+}
+
+/* The busy ranges, and after them each bridge's own BAR. */
+static struct plan_busy foreign_at(const struct plan_board *board, unsigned int i)
+{
+	if (i < board->n_busy)
+		return board->busy[i];
+	i -= board->n_busy;
+	return (struct plan_busy){
+		board->bridges[i].bar,
+		plan_board_bar_aside(board, i) ? PLAN_NONE : board->bridges[i].parent,
+	};
 }
 
 static bool is_reachable(const struct plan_board *board, const struct plan_board_die *die)
@@ -107,11 +135,21 @@ static bool dies_collide(const struct plan_board_die *a, const struct plan_board
 
 static bool collides_with_busy(const struct plan_board *board, const struct plan_board_die *die)
 {
-	for (unsigned int i = 0; i < board->n_busy; i++)
+	for (unsigned int i = 0; i < board->n_busy + board->n_bridges; i++)
 		for (int bar = 0; bar < PLAN_BARS; bar++)
-			if (plan_overlaps(board->busy[i].range, plan_board_present(die, bar)))
+			if (plan_overlaps(foreign_at(board, i).range, plan_board_present(die, bar)))
 				return true;
 	return false;
+}
+
+__u32 plan_board_in_use(const struct plan_board *board)
+{
+	__u32 dies = 0;
+
+	for (unsigned int d = 0; d < board->n_dies; d++)
+		if (board->dies[d].in_use)
+			dies |= PLAN_BIT(d);
+	return dies;
 }
 
 /* The dies whose three BARs are all reachable, at addresses that nothing else answers to. */
@@ -145,9 +183,12 @@ static bool window_is_sound(const struct plan_board *board, int bridge, struct p
 		    (plan_overlaps(board->bridges[b].mem, window) ||
 		     plan_overlaps(board->bridges[b].pref, window)))
 			return false;
-	for (unsigned int i = 0; i < board->n_busy; i++)
-		if (board->busy[i].parent == parent && plan_overlaps(board->busy[i].range, window))
+	for (unsigned int i = 0; i < board->n_busy + board->n_bridges; i++) {
+		struct plan_busy foreign = foreign_at(board, i);
+
+		if (foreign.parent == parent && plan_overlaps(foreign.range, window))
 			return false;
+	}
 	return !window.size || is_routed(board, parent, window);
 }
 
@@ -226,6 +267,19 @@ static enum plan_error check_dies(const struct plan_board *board)
 	return PLAN_OK;
 }
 
+static enum plan_error check_bridge_bars(const struct plan_board *board)
+{
+	for (unsigned int b = 0; b < board->n_bridges; b++) {
+		struct plan_range bar = board->bridges[b].bar;
+
+		if (bar.size &&
+		    (board->bridges[b].parent == PLAN_NONE || !bar.base || !is_range(bar) ||
+		     plan_end(bar) > PLAN_4G || (bar.base | bar.size) & (bar.size - 1)))
+			return PLAN_ERROR_BRIDGE_BAR;
+	}
+	return PLAN_OK;
+}
+
 static enum plan_error check_window(const struct plan_board *board)
 {
 	struct plan_range window = board->options.window;
@@ -279,6 +333,8 @@ enum plan_error plan_board_check(const struct plan_board *board)
 	if (!error)
 		error = check_dies(board);
 	if (!error)
+		error = check_bridge_bars(board);
+	if (!error)
 		error = check_window(board);
 	if (!error)
 		error = check_slots(board);
@@ -298,6 +354,8 @@ const char *plan_error_text(enum plan_error error)
 		return "a range runs past the end of the address space";
 	case PLAN_ERROR_BAR:
 		return "a die has a BAR whose size is unknown, under 1 MiB or not a power of two";
+	case PLAN_ERROR_BRIDGE_BAR:
+		return "a bridge's own BAR is on a root bus, or is not an aligned power of two below 4 GiB";
 	case PLAN_ERROR_WINDOW_IN_RAM:
 		return "window= must start above all RAM and above 4 GiB";
 	case PLAN_ERROR_WINDOW_TOO_HIGH:

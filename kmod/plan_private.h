@@ -3,8 +3,10 @@
  * What the planner's files share.
  *
  *   plan_board.c   checks a board, and answers questions about it
+ *   plan_zones.c   says which parts of the space above 4 GiB a plan uses, or may use
  *   plan_space.c   works out bridge windows, and the free gaps between them
  *   plan_search.c  packs BARs and slots into gaps
+ *   plan_aside.c   moves bridges' own BARs out of the way
  *   plan_pool.c    hands out register space
  *   plan.c         decides what to keep, shrink and move high, by trying
  */
@@ -128,8 +130,23 @@ __u64 plan_board_slot_size(const struct plan_board *board);
 struct plan_set plan_board_path(const struct plan_board *board, int bridge);
 __u32 plan_board_dies_below(const struct plan_board *board, int bridge);
 struct plan_range plan_board_present(const struct plan_board_die *die, enum plan_bar bar);
+__u32 plan_board_in_use(const struct plan_board *board);
+__u64 plan_board_bar_aside(const struct plan_board *board, int bridge);
 __u32 plan_board_working(const struct plan_board *board);
 bool plan_board_windows_sound(const struct plan_board *board, int bridge);
+
+/* plan_zones.c */
+
+/* A *zone* is an aligned range as large as the largest BAR1. Neighbours may share an entry. */
+struct plan_zones {
+	unsigned int n_zones, n_ranges;
+	struct plan_range ranges[PLAN_BARS * PLAN_MAX_DIES];
+};
+
+void plan_zones_named(struct plan_zones *zones, const struct plan_board *board);
+void plan_zones_used(struct plan_zones *zones, const struct plan_board *board,
+		     const struct plan *plan);
+bool plan_zones_hold_die(const struct plan_zones *zones, const struct plan_board_die *die);
 
 /* plan_space.c */
 
@@ -142,7 +159,7 @@ struct plan_gap {
 
 /* Every root window, and every range cut out of one, adds at most two gaps or one. */
 #define PLAN_MAX_GAPS                                                                              \
-	(2 * (PLAN_MAX_WINDOWS + 1) + PLAN_MAX_BUSY + 3 * PLAN_MAX_BRIDGES + 4 * PLAN_MAX_DIES)
+	(2 * (PLAN_MAX_WINDOWS + 1) + PLAN_MAX_BUSY + 4 * PLAN_MAX_BRIDGES + 4 * PLAN_MAX_DIES)
 
 /* Prefetchable space above 4 GiB, or non-prefetchable space below. */
 enum plan_kind {
@@ -151,7 +168,9 @@ enum plan_kind {
 };
 
 struct plan_space {
-	struct plan_set open; /* the bridges that have a window of this kind */
+	struct plan_set open;		/* the bridges that have a window of this kind */
+	const struct plan_zones *zones; /* if not NULL, nothing is placed outside them */
+	bool mirrored;			/* see plan_space_mirror() */
 	unsigned int n_gaps;
 	struct plan_gap gaps[PLAN_MAX_GAPS]; /* highest first */
 };
@@ -174,8 +193,10 @@ void plan_space_build(struct plan_space *space, const struct plan_board *board,
 void plan_space_copy(struct plan_space *to, const struct plan_space *from);
 void plan_space_occupy(struct plan_space *space, unsigned int gap, struct plan_range range,
 		       struct plan_set path);
-__u64 plan_highest(const struct plan_board *board, __u64 base, __u64 end, __u64 size);
-__u64 plan_blocks(const struct plan_board *board, __u64 base, __u64 end, __u64 size);
+void plan_space_mirror(struct plan_space *space);
+struct plan_range plan_space_reflect(const struct plan_space *space, struct plan_range range);
+__u64 plan_highest(const struct plan_space *space, __u64 base, __u64 end, __u64 size);
+__u64 plan_blocks(const struct plan_space *space, __u64 base, __u64 end, __u64 size);
 
 /* plan_search.c */
 
@@ -250,6 +271,12 @@ bool plan_search(struct plan_search *search, const struct plan_board *board,
 		 const struct plan_space *space, const struct plan_goal *goal,
 		 struct plan_packing *best);
 
+/* plan_aside.c */
+
+bool plan_aside_may_move(const struct plan_board *board, int bridge, __u32 kept);
+void plan_aside_move(const struct plan_board *board, struct plan *plan, struct plan_space *space,
+		     __u32 kept);
+
 /* plan_pool.c */
 
 bool plan_pool_has_room(const struct plan_board *board, struct plan_scratch *scratch,
@@ -258,8 +285,10 @@ void plan_pool_prepare(const struct plan_board *board, struct plan *plan,
 		       struct plan_scratch *scratch);
 
 struct plan_scratch {
-	struct plan trial; /* a plan that may turn out no better */
-	struct plan pool;  /* a plan on which the pool tries things */
+	struct plan trial;   /* a plan that may turn out no better */
+	struct plan unmoved; /* the best plan that moves no bridge's BAR */
+	struct plan pool;    /* a plan on which the pool tries things */
+	struct plan_zones allowed, counted;
 	struct plan_space space, spare;
 	struct plan_goal goal;
 	struct plan_packing packing;

@@ -261,7 +261,7 @@ static __u64 place(const struct plan_search *search, const struct plan_gap *gap,
 {
 	__u64 base = plan_max(gap->base, item->piece == PLAN_NONE ? PLAN_SLOT_FLOOR : 0);
 
-	return plan_highest(search->board, base, gap->end, item->size);
+	return plan_highest(search->space, base, gap->end, item->size);
 }
 
 static __u64 bit_length(__u64 x)
@@ -297,7 +297,7 @@ static __u64 blocks_left(struct plan_search *search, const struct plan_step *ste
 	for (unsigned int g = step->gap; g < search->space->n_gaps; g++, search->work++) {
 		struct plan_gap gap = gap_at(search, step, g);
 
-		blocks += plan_blocks(search->board, gap.base, gap.end, size);
+		blocks += plan_blocks(search->space, gap.base, gap.end, size);
 	}
 	return blocks;
 }
@@ -443,6 +443,7 @@ static void record(struct plan_search *search, unsigned int depth, int *floor)
 	find_claimed(search, last->open);
 	for (const struct plan_step *step = search->steps; step < last; step++) {
 		const struct plan_item *item = item_of(search, step->move);
+		struct plan_range range = { step[1].cursor, item->size };
 		__u32 dies = item->dies;
 		int piece = item->piece;
 
@@ -451,7 +452,8 @@ static void record(struct plan_search *search, unsigned int depth, int *floor)
 			piece = 0;
 		}
 		for (; dies; dies &= dies - 1)
-			best->base[__builtin_ctz(dies)][piece] = step[1].cursor;
+			best->base[__builtin_ctz(dies)][piece] =
+				plan_space_reflect(search->space, range).base;
 	}
 }
 

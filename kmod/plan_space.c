@@ -16,7 +16,7 @@ struct claim {
 
 static unsigned int n_claims(const struct plan_board *board)
 {
-	return board->n_busy + PLAN_BARS * board->n_dies + 2 * board->n_bridges;
+	return board->n_busy + PLAN_BARS * board->n_dies + 3 * board->n_bridges;
 }
 
 static struct claim claim_of_die(const struct plan_board *board, const struct plan *plan,
@@ -36,7 +36,18 @@ static struct claim claim_of_die(const struct plan_board *board, const struct pl
 	return claim;
 }
 
-/* Busy ranges, then BARs, then the windows of kept bridges. Some are empty. */
+static struct claim claim_of_bridge_bar(const struct plan_board *board, const struct plan *plan,
+					unsigned int b)
+{
+	const struct plan_board_bridge *bridge = &board->bridges[b];
+	__u64 aside = plan->bridges[b].bar_aside;
+
+	if (aside)
+		return (struct claim){ { aside, bridge->bar.size }, PLAN_NONE, false };
+	return (struct claim){ bridge->bar, bridge->parent, true };
+}
+
+/* Busy ranges, the BARs of dies and of bridges, and kept bridges' windows. Some are empty. */
 static struct claim claim_at(const struct plan_board *board, const struct plan *plan,
 			     unsigned int i)
 {
@@ -48,6 +59,9 @@ static struct claim claim_at(const struct plan_board *board, const struct plan *
 	if (i < PLAN_BARS * board->n_dies)
 		return claim_of_die(board, plan, i / PLAN_BARS, i % PLAN_BARS);
 	i -= PLAN_BARS * board->n_dies;
+	if (i < board->n_bridges)
+		return claim_of_bridge_bar(board, plan, i);
+	i -= board->n_bridges;
 	if (!plan->bridges[i / 2].kept)
 		return (struct claim){ { 0, 0 }, PLAN_NONE, false };
 	bridge = &board->bridges[i / 2];
@@ -206,6 +220,8 @@ void plan_space_build(struct plan_space *space, const struct plan_board *board,
 		      const struct plan *plan, enum plan_kind kind)
 {
 	space->open = plan_board_path(board, PLAN_NONE);
+	space->zones = NULL;
+	space->mirrored = false;
 	space->n_gaps = 0;
 
 	for (unsigned int w = 0; w < plan_board_n_windows(board); w++) {
@@ -231,8 +247,44 @@ void plan_space_build(struct plan_space *space, const struct plan_board *board,
 void plan_space_copy(struct plan_space *to, const struct plan_space *from)
 {
 	to->open = from->open;
+	to->zones = from->zones;
+	to->mirrored = from->mirrored;
 	to->n_gaps = from->n_gaps;
 	memcpy(to->gaps, from->gaps, from->n_gaps * sizeof(*from->gaps));
+}
+
+/* Above every address, and a multiple of every size, so a reflection keeps its alignment. */
+#define MIRROR (3ULL << 62)
+
+/* Turns a range of the board into one of @space, and the other way about. */
+struct plan_range plan_space_reflect(const struct plan_space *space, struct plan_range range)
+{
+	if (space->mirrored)
+		range.base = MIRROR - plan_end(range);
+	return range;
+}
+
+static struct plan_gap reflect_gap(struct plan_gap gap)
+{
+	return (struct plan_gap){
+		.base = MIRROR - gap.end,
+		.end = MIRROR - gap.base,
+		.above = gap.below,
+		.below = gap.above,
+		.root = gap.root,
+	};
+}
+
+/* Turns a space upside down, so that a search from the top fills it from the bottom. */
+void plan_space_mirror(struct plan_space *space)
+{
+	for (unsigned int g = 0; 2 * g < space->n_gaps; g++) {
+		struct plan_gap *other = &space->gaps[space->n_gaps - 1 - g], gap = space->gaps[g];
+
+		space->gaps[g] = reflect_gap(*other);
+		*other = reflect_gap(gap);
+	}
+	space->mirrored = !space->mirrored;
 }
 
 static __u64 blocks_between(__u64 base, __u64 end, __u64 size)
@@ -246,19 +298,17 @@ static __u64 highest_between(__u64 base, __u64 end, __u64 size)
 	return blocks_between(base, end, size) ? plan_align_down(end, size) - size : 0;
 }
 
-/* The highest aligned base for @size bytes from @base to @end, or 0. Named slots confine it. */
-__u64 plan_highest(const struct plan_board *board, __u64 base, __u64 end, __u64 size)
+/* The highest aligned base for @size bytes from @base to @end, in the space's zones; or 0. */
+__u64 plan_highest(const struct plan_space *space, __u64 base, __u64 end, __u64 size)
 {
-	const struct plan_options *options = &board->options;
-	__u64 highest = 0, slot_size;
+	__u64 highest = 0;
 
-	if (!options->n_slots || end <= PLAN_4G)
+	if (!space->zones)
 		return highest_between(base, end, size);
 
-	slot_size = plan_board_slot_size(board);
-	for (unsigned int s = 0; s < options->n_slots; s++) {
-		__u64 from = plan_max(base, options->slots[s]);
-		__u64 to = plan_min(end, options->slots[s] + slot_size);
+	for (unsigned int i = 0; i < space->zones->n_ranges; i++) {
+		struct plan_range range = plan_space_reflect(space, space->zones->ranges[i]);
+		__u64 from = plan_max(base, range.base), to = plan_min(end, plan_end(range));
 
 		highest = plan_max(highest, highest_between(from, to, size));
 	}
@@ -266,17 +316,18 @@ __u64 plan_highest(const struct plan_board *board, __u64 base, __u64 end, __u64 
 }
 
 /* How many such places there are. */
-__u64 plan_blocks(const struct plan_board *board, __u64 base, __u64 end, __u64 size)
+__u64 plan_blocks(const struct plan_space *space, __u64 base, __u64 end, __u64 size)
 {
-	const struct plan_options *options = &board->options;
-	__u64 blocks = 0, slot_size;
+	__u64 blocks = 0;
 
-	if (!options->n_slots || end <= PLAN_4G)
+	if (!space->zones)
 		return blocks_between(base, end, size);
 
-	slot_size = plan_board_slot_size(board);
-	for (unsigned int s = 0; s < options->n_slots; s++)
-		blocks += blocks_between(plan_max(base, options->slots[s]),
-					 plan_min(end, options->slots[s] + slot_size), size);
+	for (unsigned int i = 0; i < space->zones->n_ranges; i++) {
+		struct plan_range range = plan_space_reflect(space, space->zones->ranges[i]);
+		__u64 from = plan_max(base, range.base), to = plan_min(end, plan_end(range));
+
+		blocks += blocks_between(from, to, size);
+	}
 	return blocks;
 }

@@ -49,6 +49,20 @@ int board_add_bridge(struct plan_board *board, int parent)
 	return board->n_bridges++;
 }
 
+void board_add_bridge_bar(struct plan_board *board, int bridge, uint64_t base, uint64_t size)
+{
+	board->bridges[bridge].bar = (struct plan_range){ base, size };
+	route(board, board->bridges[bridge].parent, base, size);
+}
+
+int board_bus_of_bar(const struct plan_board *board, int bridge)
+{
+	int parent = board->bridges[bridge].parent;
+	struct plan_range window = board->bridges[parent].mem;
+
+	return board->bridges[bridge].bar.base - window.base < window.size ? parent : PLAN_NONE;
+}
+
 int board_add_die(struct plan_board *board, int parent, uint64_t bar1_size)
 {
 	board->dies[board->n_dies] = (struct plan_board_die){
@@ -100,10 +114,11 @@ struct heap {
 struct maker {
 	struct plan_board *board;
 	uint64_t random;
-	bool small;
+	bool small, spare_window;
 	uint64_t unit; /* of the high windows' sizes: the smaller BAR1 */
 	unsigned int max_dies, root;
 	unsigned int foreign_percent, assigned_percent, large_percent;
+	unsigned int failed_percent, shrunk_percent, bar_percent;
 	struct heap low, high[2];
 	unsigned int n_high, this_high;
 };
@@ -174,17 +189,32 @@ static void add_die(struct maker *maker, int parent)
 	die->root = maker->root;
 	if (maker->small && !large)
 		die->shrunk_size = 32 * MIB;
-	die->strap_failed = chance(maker, 15);
+	die->strap_failed = chance(maker, maker->failed_percent);
+	die->shrunk = die->shrunk_size && chance(maker, maker->shrunk_percent);
 
 	if (!chance(maker, maker->assigned_percent) || !reaches_high(board, parent))
 		return;
-	die->shrunk = die->shrunk_size && !die->strap_failed && chance(maker, 20);
 	bar0 = take(maker, &maker->low, 16 * MIB);
 	bar1 = take(maker, high_heap(maker),
 		    die->shrunk ? die->shrunk_size : die->bar[PLAN_BAR1].size);
 	bar3 = take(maker, chance(maker, 70) ? high_heap(maker) : &maker->low, 32 * MIB);
 	board_assign(board, d, bar0, bar1, bar3);
 	die->in_use = chance(maker, 20);
+}
+
+/* A BAR that is @aside is left out of the windows, so nothing may lie behind the port yet. */
+static void maybe_add_bridge_bar(struct maker *maker, int bridge, bool aside)
+{
+	struct plan_board_bridge *present = &maker->board->bridges[bridge];
+	uint64_t size = 4096ULL << pick(maker, maker->small ? 8 : 11), base;
+
+	if (present->bar.size || !chance(maker, maker->bar_percent))
+		return;
+	base = take(maker, &maker->low, size);
+	if (base && aside)
+		present->bar = (struct plan_range){ base, size };
+	else if (base)
+		board_add_bridge_bar(maker->board, bridge, base, size);
 }
 
 static unsigned int dies_left(const struct maker *maker)
@@ -204,12 +234,15 @@ static void add_port(struct maker *maker, int parent, unsigned int depth)
 		unsigned int ports = chance(maker, 70) ? 2 : 1 + pick(maker, 5);
 		int upstream = board_add_bridge(board, port);
 
+		if (chance(maker, 30))
+			maybe_add_bridge_bar(maker, upstream, !depth && chance(maker, 50));
 		maybe_add_foreign(maker, port);
 		for (; ports && dies_left(maker); ports--) {
 			maybe_add_foreign(maker, upstream);
 			add_port(maker, upstream, depth + 1);
 		}
 		maybe_add_foreign(maker, upstream);
+		maybe_add_bridge_bar(maker, upstream, false);
 	} else {
 		add_die(maker, port);
 		maybe_add_foreign(maker, port);
@@ -238,6 +271,9 @@ static void add_windows(struct maker *maker)
 
 	maker->low = add_window(maker, GIB + maker->root * 1400 * MIB + pick(maker, 4) * low_grain,
 				(1 + pick(maker, low_most / low_grain)) * low_grain);
+
+	if (maker->spare_window)
+		add_window(maker, (1 + maker->root) * SMALL_UNIT, SMALL_UNIT - MIB);
 
 	memset(maker->high, 0, sizeof(maker->high));
 	maker->n_high = chance(maker, 3) ? 0 : chance(maker, 75) ? 1 : 2;
@@ -304,6 +340,9 @@ static void make_board(struct maker *maker, unsigned int n_dies)
 	maker->foreign_percent = chance(maker, 50) ? 0 : pick(maker, 30);
 	maker->assigned_percent = chance(maker, 60) ? 0 : pick(maker, 101);
 	maker->large_percent = chance(maker, 60) ? 0 : pick(maker, 101);
+	maker->failed_percent = chance(maker, 80) ? 0 : pick(maker, 50);
+	maker->shrunk_percent = chance(maker, 70) ? 0 : pick(maker, 101);
+	maker->bar_percent = chance(maker, maker->small ? 50 : 80) ? 0 : 50 + pick(maker, 51);
 
 	if (n_dies > 1 && chance(maker, 10)) {
 		maker->max_dies = 1 + pick(maker, n_dies - 1);
@@ -328,5 +367,6 @@ void board_random_small(struct plan_board *board, uint64_t seed)
 {
 	struct maker maker = { .board = board, .random = seed, .small = true, .unit = 64 * MIB };
 
+	maker.spare_window = seed % 2 == 0;
 	make_board(&maker, 2 + pick(&maker, 4));
 }

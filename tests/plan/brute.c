@@ -19,7 +19,8 @@ struct thing {
 
 struct brute {
 	const struct plan_board *board;
-	struct thing things[PLAN_MAX_BUSY + PLAN_BARS * PLAN_MAX_DIES];
+	const struct plan *within;
+	struct thing things[PLAN_MAX_BUSY + PLAN_MAX_BRIDGES + PLAN_BARS * PLAN_MAX_DIES];
 	unsigned int n_things;
 	unsigned int order[PLAN_MAX_DIES], n_order; /* the dies to place, largest first */
 	bool bar3_fits_low[PLAN_MAX_DIES];
@@ -150,6 +151,8 @@ static bool advance(struct brute *brute, unsigned int die, uint64_t size, bool h
 		     base + size <= range.base + range.size; base += size) {
 			thing->base = base;
 			thing->end = base + size;
+			if (high && brute->within && !uses_zone(board, brute->within, base))
+				continue;
 			if (is_valid(brute, high))
 				return true;
 		}
@@ -205,6 +208,18 @@ static unsigned int count_swapped(const struct brute *brute)
 	return swapped;
 }
 
+static bool stays_shrunk(const struct plan_board_die *die)
+{
+	return die->shrunk && !die->strap_failed;
+}
+
+/* On these boards, a die that has all its addresses works. */
+static bool is_pinned(const struct plan_board_die *die)
+{
+	return die->in_use || (stays_shrunk(die) && die->bar[PLAN_BAR0].base &&
+			       die->bar[PLAN_BAR1].base && die->bar[PLAN_BAR3].base);
+}
+
 static void place_from(struct brute *brute, unsigned int next, unsigned int usable);
 
 static void place_bar1(struct brute *brute, unsigned int next, unsigned int usable, bool shrunk)
@@ -242,14 +257,15 @@ static void place_from(struct brute *brute, unsigned int next, unsigned int usab
 	}
 
 	die = &brute->board->dies[brute->order[next]];
-	if (brute->board->options.shrink && die->shrunk_size && !die->strap_failed)
+	if ((brute->board->options.shrink || die->shrunk) && die->shrunk_size && !die->strap_failed)
 		place_bar1(brute, next, usable, true);
-	place_bar1(brute, next, usable, false);
+	if (!stays_shrunk(die))
+		place_bar1(brute, next, usable, false);
 	place_from(brute, next + 1, usable);
 }
 
 /* Returns whether it has all its BARs. */
-static bool push_die_in_use(struct brute *brute, const struct plan_board_die *die)
+static bool push_pinned_die(struct brute *brute, const struct plan_board_die *die)
 {
 	bool complete = true;
 
@@ -266,20 +282,38 @@ static bool push_die_in_use(struct brute *brute, const struct plan_board_die *di
 	return complete;
 }
 
-struct optimum brute_force(const struct plan_board *board)
+static bool bar_may_move(const struct plan_board *board, int bridge)
 {
-	struct brute brute = { .board = board };
+	bool in_use = false, all_pinned = true;
+
+	for (unsigned int d = 0; d < board->n_dies; d++) {
+		if (is_behind(board, board->dies[d].parent, bridge)) {
+			in_use |= board->dies[d].in_use;
+			all_pinned &= is_pinned(&board->dies[d]);
+		}
+	}
+	return !in_use && !all_pinned;
+}
+
+struct optimum brute_force(const struct plan_board *board, const struct plan *within,
+			   bool no_bridge_bars)
+{
+	struct brute brute = { .board = board, .within = within };
 	unsigned int usable = 0;
 
 	for (unsigned int i = 0; i < board->n_busy; i++)
 		push(&brute, board->busy[i].parent, board->busy[i].range, false);
+	for (int b = 0; b < (int)board->n_bridges; b++)
+		if (board->bridges[b].bar.size && !(no_bridge_bars && bar_may_move(board, b)))
+			push(&brute, board_bus_of_bar(board, b), board->bridges[b].bar, false);
 	for (unsigned int d = 0; d < board->n_dies; d++)
-		if (board->dies[d].in_use)
-			usable += push_die_in_use(&brute, &board->dies[d]);
+		if (is_pinned(&board->dies[d]))
+			usable += push_pinned_die(&brute, &board->dies[d]);
 
 	for (uint64_t size = FOUR_GIB; size; size /= 2) {
 		for (unsigned int d = 0; d < board->n_dies; d++) {
-			if (board->dies[d].in_use || board->dies[d].bar[PLAN_BAR1].size != size ||
+			if (is_pinned(&board->dies[d]) ||
+			    board->dies[d].bar[PLAN_BAR1].size != size ||
 			    !fits_low(&brute, d, false))
 				continue;
 			brute.bar3_fits_low[d] = fits_low(&brute, d, true);

@@ -93,6 +93,15 @@ static struct plan_range decoded(const struct checker *c, unsigned int d, int ba
 	return range;
 }
 
+static struct plan_range bridge_bar(const struct checker *c, int bridge)
+{
+	struct plan_range bar = c->board->bridges[bridge].bar;
+
+	if (c->plan->bridges[bridge].bar_aside)
+		bar.base = c->plan->bridges[bridge].bar_aside;
+	return bar;
+}
+
 /* Nothing else on the bus below @parent may answer inside a bridge's window. */
 static void check_window(const struct checker *c, int bridge, struct plan_range window)
 {
@@ -108,6 +117,11 @@ static void check_window(const struct checker *c, int bridge, struct plan_range 
 		require(is_behind(board, board->busy[i].parent, bridge) ||
 				!collide(window, board->busy[i].range),
 			"bridge %d covers busy range %u", bridge, i);
+	for (int b = 0; b < (int)board->n_bridges; b++)
+		require(!collide(window, bridge_bar(c, b)) ||
+				(!c->plan->bridges[b].bar_aside &&
+				 is_behind(board, board->bridges[b].parent, bridge)),
+			"bridge %d covers the BAR of bridge %d", bridge, b);
 	for (unsigned int d = 0; d < board->n_dies; d++)
 		for (int bar = 0; bar < PLAN_BARS && board->dies[d].parent == parent; bar++)
 			require(!collide(window, decoded(c, d, bar)), "bridge %d covers die %u",
@@ -132,6 +146,9 @@ static void check_view(struct checker *c, int mapped)
 	for (int b = 0; b < (int)board->n_bridges; b++) {
 		check_window(c, b, c->plan->bridges[b].mem);
 		check_window(c, b, open_pref(c, b));
+		require(!board->bridges[b].bar.size || c->plan->bridges[b].bar_aside ||
+				reaches(c, board->bridges[b].parent, board->bridges[b].bar, false),
+			"the BAR of bridge %d is cut off", b);
 	}
 	for (unsigned int i = 0; i < board->n_busy; i++)
 		require(reaches(c, board->busy[i].parent, board->busy[i].range, false),
@@ -150,6 +167,28 @@ static void check_view(struct checker *c, int mapped)
 				"BAR %d of die %d is %s with die %d mapped", bar, d,
 				expected ? "cut off" : "reachable", mapped);
 		}
+	}
+}
+
+static void check_bar_aside(const struct checker *c, int b, uint32_t root)
+{
+	const struct plan_board *board = c->board;
+	struct plan_range bar = bridge_bar(c, b);
+
+	require(bar.size && bar.base % bar.size == 0 && last(bar) < FOUR_GIB &&
+			in_root_window(board, bar, root),
+		"the BAR of bridge %d is in the wrong place", b);
+	for (unsigned int i = 0; i < board->n_busy; i++)
+		require(!collide(bar, board->busy[i].range), "bridge %d is on busy range %u", b, i);
+	for (int e = 0; e < (int)board->n_bridges; e++)
+		require(e == b || !collide(bar, bridge_bar(c, e)), "bridges %d and %d overlap", b,
+			e);
+	for (unsigned int d = 0; d < board->n_dies; d++) {
+		require(!board->dies[d].in_use || !is_behind(board, board->dies[d].parent, b) ||
+				same(bar, board->bridges[b].bar),
+			"the BAR of bridge %d moved above a die in use", b);
+		for (int i = 0; i < PLAN_BARS; i++)
+			require(!collide(bar, decoded(c, d, i)), "bridge %d is on die %u", b, d);
 	}
 }
 
@@ -180,20 +219,41 @@ static void check_bridge(const struct checker *c, int b)
 	if (bridge->kept)
 		require(same(mem, present->mem) && same(pref, present->pref),
 			"kept bridge %d changed", b);
+	if (bridge->bar_aside)
+		check_bar_aside(c, b, root);
 	require(!bridge->gate || bridge->slot != PLAN_NONE, "gate %d has no slot", b);
 	if (bridge->slot != PLAN_NONE)
 		require(same(pref, c->plan->slots[bridge->slot].range) && pref.base >> 32 >= 2,
 			"bridge %d does not match its slot", b);
 }
 
-static bool in_named_slot(const struct plan_board *board, struct plan_range range)
+static uint64_t zone_size(const struct plan_board *board)
 {
-	struct plan_range slot = { 0, 0 };
-	bool found = !board->options.n_slots;
+	uint64_t size = 1;
 
 	for (unsigned int d = 0; d < board->n_dies; d++)
-		if (board->dies[d].bar[PLAN_BAR1].size > slot.size)
-			slot.size = board->dies[d].bar[PLAN_BAR1].size;
+		if (board->dies[d].bar[PLAN_BAR1].size > size)
+			size = board->dies[d].bar[PLAN_BAR1].size;
+	return size;
+}
+
+bool uses_zone(const struct plan_board *board, const struct plan *plan, __u64 address)
+{
+	uint64_t size = zone_size(board);
+
+	for (unsigned int d = 0; d < board->n_dies; d++)
+		for (int bar = 0; bar < PLAN_BARS; bar++)
+			if (plan->dies[d].bar[bar].base >= FOUR_GIB &&
+			    plan->dies[d].bar[bar].base / size == address / size)
+				return true;
+	return false;
+}
+
+static bool in_named_slot(const struct plan_board *board, struct plan_range range)
+{
+	struct plan_range slot = { 0, zone_size(board) };
+	bool found = !board->options.n_slots;
+
 	for (unsigned int s = 0; s < board->options.n_slots; s++) {
 		slot.base = board->options.slots[s];
 		found |= inside(range, slot);
@@ -218,7 +278,10 @@ static void check_bar(const struct checker *c, unsigned int d, int bar)
 	require(range.base % range.size == 0, "BAR %d of die %u is unaligned", bar, d);
 	require(in_root_window(board, range, board->dies[d].root), "die %u is outside", d);
 	if (die->kept)
-		require(range.base == board->dies[d].bar[bar].base, "kept die %u moved", d);
+		require(range.base == board->dies[d].bar[bar].base &&
+				(board->dies[d].in_use || board->dies[d].shrunk ||
+				 range.base < FOUR_GIB || in_named_slot(board, range)),
+			"kept die %u moved, or should have", d);
 	else
 		require(high ? range.base >= FOUR_GIB && in_named_slot(board, range) :
 			       last(range) < FOUR_GIB,
@@ -254,7 +317,10 @@ static void check_die(const struct checker *c, unsigned int d)
 
 	require(die->kept || !present->in_use, "die %u is in use", d);
 	if (die->placement == BAR_SWAP_PLACEMENT_SHRUNK && !present->in_use)
-		require(c->board->options.shrink && !present->strap_failed, "die %u is shrunk", d);
+		require((c->board->options.shrink || present->shrunk) && !present->strap_failed,
+			"die %u is shrunk", d);
+	if (present->shrunk && !present->strap_failed)
+		require(die->placement == BAR_SWAP_PLACEMENT_SHRUNK, "die %u has grown", d);
 	if (die->kept)
 		require(!swapped &&
 				present->shrunk == (die->placement == BAR_SWAP_PLACEMENT_SHRUNK),

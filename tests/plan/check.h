@@ -11,11 +11,19 @@
  */
 const char *check_plan(const struct plan_board *board, const struct plan *plan);
 
+/* Has @plan a BAR in the aligned range, as large as the largest BAR1, that holds @address? */
+bool uses_zone(const struct plan_board *board, const struct plan *plan, __u64 address);
+
 struct optimum {
 	unsigned int usable, swapped;
 };
 
-/* Tries every address for every BAR of a board from board_random_small(). */
-struct optimum brute_force(const struct plan_board *board);
+/*
+ * Tries every address for every BAR of a board from board_random_small(). Unless
+ * @within is NULL, only the zones that it uses count. With @no_bridge_bars, each
+ * BAR of a bridge that may be set aside takes no room at all.
+ */
+struct optimum brute_force(const struct plan_board *board, const struct plan *within,
+			   bool no_bridge_bars);
 
 #endif

@@ -15,6 +15,10 @@
 #define TOP_SLOT 0xc00000000ULL
 #define ROOT	 PLAN_NONE
 
+#define REAL_LOW   0xe8000000ULL /* where the first card's registers are found */
+#define STOCK_END  0x61f600000ULL
+#define SWITCH_BAR (MIB / 4)
+
 static struct plan_board board;
 static struct plan plan;
 static struct plan_scratch *scratch;
@@ -38,6 +42,27 @@ static void expect_plan(const char *expected)
 		placements[d] = (plan.dies[d].kept ? "-fus" : "-FUS")[plan.dies[d].placement];
 	assert_string_equal(placements, expected);
 	assert_true(plan.exhaustive);
+}
+
+static void expect_all(char placement)
+{
+	char expected[PLAN_MAX_DIES + 1] = "";
+
+	memset(expected, placement, board.n_dies);
+	expect_plan(expected);
+}
+
+/* Of every BAR above 4 GiB. */
+static void expect_between(uint64_t base, uint64_t end)
+{
+	for (unsigned int d = 0; d < board.n_dies; d++) {
+		for (int bar = 0; bar < PLAN_BARS; bar++) {
+			struct plan_range range = plan.dies[d].bar[bar];
+
+			if (range.base >= 4 * GIB)
+				assert_in_range(range.base, base, end - range.size);
+		}
+	}
 }
 
 static void expect_reason(enum plan_reason reason)
@@ -70,6 +95,24 @@ static void rig(unsigned int cards, uint64_t base)
 static void default_rig(void)
 {
 	rig(8, 0x880000000);
+}
+
+/* The one real board, with its 64-bit window up to @end. The layout below 4 GiB is assumed. */
+static void real_rig(unsigned int cards, uint64_t end)
+{
+	board_init(&board);
+	board.windows[0].range = (struct plan_range){ 0xbfa00000, 0xfeb00000 - 0xbfa00000 };
+	board_add_window(&board, 0x21f600000, end);
+	board_add_busy(&board, ROOT, 0xe0000000, 128 * MIB);
+	board_add_busy(&board, ROOT, 0x61f400000, MIB);
+	for (unsigned int card = 0; card < cards; card++) {
+		uint64_t base = card ? 0xc0000000 + card * 48 * MIB : REAL_LOW;
+		int port = board_add_k80(&board, ROOT);
+
+		board_assign(&board, 2 * card, base, 0, 0);
+		board_assign(&board, 2 * card + 1, base + 16 * MIB, 0, 0);
+		board_add_bridge_bar(&board, port + 1, base + 32 * MIB, SWITCH_BAR);
+	}
 }
 
 static void set_low_space(uint64_t size)
@@ -146,17 +189,52 @@ TEST(shrunk_dies_stay_in_the_top_slot)
 		assert_true(bar1(d) >= TOP_SLOT && !plan.dies[d].bar3_high);
 }
 
-TEST(one_failed_strap_gets_the_whole_slot)
+static void name_both_slots(void)
+{
+	board.options.n_slots = 2;
+	board.options.slots[0] = 32 * GIB;
+	board.options.slots[1] = TOP_SLOT;
+}
+
+TEST(failed_straps_open_no_further_range)
+{
+	real_rig(8, 64 * GIB);
+	board.options.shrink = true;
+	for (unsigned int d = 5; d < 16; d += 4) {
+		board.dies[d].strap_failed = true;
+		expect_plan("SSSSSSSSSSSSSSSS");
+		expect_between(TOP_SLOT, 64 * GIB);
+	}
+}
+
+TEST(a_failed_strap_beside_live_dies_costs_only_its_die)
 {
 	default_rig();
+	board.options.shrink = true;
+	board.dies[0].shrunk = board.dies[0].in_use = true;
+	board_assign(&board, 0, 2 * GIB + 32 * MIB, 64 * GIB - 256 * MIB, 2 * GIB);
+	board_add_window(&board, 16 * GIB, 32 * GIB);
+	board.dies[5].strap_failed = true;
+	expect_plan("uUUUU-UUUUUUUUUU");
+	expect_between(TOP_SLOT, 64 * GIB);
+	assert_int_equal(plan.dies[5].reason, PLAN_REASON_CONFINED);
+	assert_in_range(strlen(plan_reason_text(PLAN_REASON_CONFINED)), 20,
+			BAR_SWAP_REASON_LEN - 1);
+}
+
+TEST(one_failed_strap_gets_a_whole_named_slot)
+{
+	rig(8, 32 * GIB);
+	name_both_slots();
 	board.options.shrink = true;
 	board.dies[5].strap_failed = true;
 	expect_plan("UUUUUFUUUUUUUUUU");
 }
 
-TEST(two_failed_straps_swap_both_their_cards)
+TEST(two_failed_straps_swap_both_their_cards_in_a_named_slot)
 {
-	default_rig();
+	rig(8, 32 * GIB);
+	name_both_slots();
 	board.options.shrink = true;
 	board.dies[2].strap_failed = board.dies[9].strap_failed = true;
 	expect_plan("UUSSUUUUSSUUUUUU");
@@ -166,7 +244,7 @@ TEST(fixed_shrunk_and_swapped_dies_share_a_board)
 {
 	rig(3, 30 * GIB);
 	board.options.shrink = true;
-	board.dies[0].strap_failed = board.dies[1].strap_failed = true;
+	board.dies[0].shrunk_size = board.dies[1].shrunk_size = 0;
 	add_plain_card(ROOT, 16 * GIB);
 	expect_plan("SSUUUUF");
 }
@@ -267,11 +345,146 @@ TEST(a_die_that_has_the_slot_gives_it_up)
 	expect_plan("SSSSSSSSSSSSSSSS");
 }
 
-TEST(a_die_that_has_the_slot_keeps_it_if_the_rest_can_shrink)
+TEST(a_die_that_has_the_slot_gives_it_up_to_shrunk_dies_too)
 {
 	give_slot_to_die_0();
 	board.options.shrink = true;
-	expect_plan("fUUUUUUUUUUUUUUU");
+	expect_plan("UUUUUUUUUUUUUUUU");
+}
+
+TEST(working_dies_stay_if_that_takes_no_further_range)
+{
+	rig(8, 16 * GIB);
+	board_assign(&board, 2, 2 * GIB + 32 * MIB, 16 * GIB, 2 * GIB);
+	board_assign(&board, 3, 2 * GIB + 48 * MIB, 32 * GIB, 2 * GIB + 64 * MIB);
+	expect_plan("SSffSSSSSSSSSSSS");
+}
+
+TEST(a_working_die_leaves_a_range_that_is_not_named)
+{
+	rig(1, 32 * GIB);
+	board_assign(&board, 0, 2 * GIB + 32 * MIB, 32 * GIB, 2 * GIB);
+	board_assign(&board, 1, 2 * GIB + 48 * MIB, TOP_SLOT, 2 * GIB + 64 * MIB);
+	expect_plan("ff");
+	board.options.slots[board.options.n_slots++] = TOP_SLOT;
+	expect_plan("SS");
+}
+
+/* Linux gives the first 0, 1 or 2 dies full BAR1s from 32 GiB up. */
+TEST(the_real_rig_stays_in_the_top_slot)
+{
+	for (unsigned int i = 0; i < 7 * 3 * 2; i++) {
+		unsigned int cards = 2 + i / 6, placed = i / 2 % 3;
+		uint64_t bar3[] = { 32 * GIB - 32 * MIB, REAL_LOW + 64 * MIB };
+
+		real_rig(cards, 64 * GIB);
+		board.options.shrink = i % 2;
+		if (placed == 2)
+			board_add_bridge_bar(&board, 1, REAL_LOW + 96 * MIB, SWITCH_BAR);
+		for (unsigned int d = 0; d < placed; d++)
+			board_assign(&board, d, REAL_LOW + d * 16 * MIB, (2 + d) * 16 * GIB,
+				     bar3[d]);
+		expect_all(board.options.shrink ? 'U' : 'S');
+		expect_between(TOP_SLOT, 64 * GIB);
+		assert_int_equal(plan.max_live, 2 * cards);
+	}
+}
+
+TEST(with_no_room_for_a_slot_shrunk_dies_go_lowest)
+{
+	for (unsigned int cards = 1; cards <= 8; cards++) {
+		real_rig(cards, STOCK_END);
+		expect_all('-');
+		board.options.shrink = true;
+		expect_all('U');
+		expect_between(0x220000000, 16 * GIB);
+		assert_int_equal(plan.max_live, 2 * cards);
+	}
+	board.dies[3].strap_failed = true;
+	expect_plan("UUU-UUUUUUUUUUUU");
+	expect_between(0x220000000, 16 * GIB);
+	assert_int_equal(plan.dies[3].reason, PLAN_REASON_SMALL_WINDOW);
+}
+
+/* The real rig, as a kernel that writes the straps leaves it. */
+static void strapped_rig(void)
+{
+	real_rig(8, 64 * GIB);
+	for (unsigned int d = 0; d < 16; d++) {
+		uint64_t base = 0x220000000 + d / 2 * 768 * MIB;
+
+		board.dies[d].shrunk = true;
+		board_assign(&board, d, board.dies[d].bar[PLAN_BAR0].base, base + d % 2 * 512 * MIB,
+			     base + 256 * MIB + d % 2 * 224 * MIB);
+	}
+}
+
+TEST(dies_found_shrunk_are_left_alone_in_every_mode)
+{
+	for (int shrink = 0; shrink <= 1; shrink++) {
+		strapped_rig();
+		board.options.shrink = shrink;
+		expect_all('u');
+		for (unsigned int b = 0; b < board.n_bridges; b++)
+			assert_true(plan.bridges[b].kept && !plan.bridges[b].bar_aside);
+	}
+}
+
+TEST(a_die_found_shrunk_with_no_address_stays_shrunk)
+{
+	rig(2, 16 * GIB);
+	board.dies[2].shrunk = board.dies[3].shrunk = true;
+	expect_plan("FFUU");
+	board.dies[2].strap_failed = board.dies[3].strap_failed = true;
+	expect_plan("FFSS");
+}
+
+static unsigned int count_aside(void)
+{
+	unsigned int aside = 0;
+
+	for (unsigned int b = 0; b < board.n_bridges; b++)
+		aside += !!plan.bridges[b].bar_aside;
+	return aside;
+}
+
+TEST(the_bars_of_switches_are_set_aside_for_swapped_dies)
+{
+	real_rig(8, 64 * GIB);
+	expect_all('S');
+	assert_int_equal(count_aside(), 8);
+	for (unsigned int i = 0; i < 16; i++)
+		assert_true(wake(i * 7 % 16));
+}
+
+TEST(the_bars_of_switches_stay_if_the_plan_is_as_good)
+{
+	real_rig(8, 64 * GIB);
+	board.options.shrink = true;
+	expect_all('U');
+	assert_int_equal(count_aside(), 0);
+}
+
+TEST(the_bar_of_a_switch_stays_above_a_die_in_use)
+{
+	real_rig(4, 64 * GIB);
+	board.dies[0].shrunk = board.dies[0].in_use = true;
+	board_assign(&board, 0, REAL_LOW, 0x220000000, 0x230000000);
+	expect_plan("u-SSSSSS");
+	assert_int_equal(count_aside(), 3);
+	assert_int_equal(plan.bridges[1].bar_aside, 0);
+}
+
+TEST(a_bar_that_is_aside_already_does_not_stretch_a_window)
+{
+	rig(2, 0x880000000);
+	board.options.shrink = true;
+	board.dies[0].shrunk = board.dies[0].in_use = true;
+	board_assign(&board, 0, 2 * GIB + 32 * MIB, TOP_SLOT, 2 * GIB);
+	board.bridges[1].bar = (struct plan_range){ 3 * GIB - MIB, SWITCH_BAR };
+	expect_plan("uUUU");
+	assert_int_equal(plan.bridges[1].bar_aside, 3 * GIB - MIB);
+	assert_int_equal(plan.max_live, 4);
 }
 
 TEST(a_die_in_use_never_moves)
@@ -307,7 +520,7 @@ TEST(a_new_plan_fits_around_live_shrunk_dies)
 	board.options.shrink = true;
 	board.dies[0].shrunk = board.dies[0].in_use = true;
 	board_assign(&board, 0, 2 * GIB + 32 * MIB, 0x880000000, 2 * GIB);
-	board.dies[14].strap_failed = board.dies[15].strap_failed = true;
+	board.dies[14].shrunk_size = board.dies[15].shrunk_size = 0;
 	expect_plan("uUUUUUUUUUUUUUSS");
 }
 
@@ -367,6 +580,8 @@ TEST(a_bad_window_is_refused)
 TEST(a_malformed_board_is_refused)
 {
 	default_rig();
+	board.bridges[0].bar = (struct plan_range){ 2 * GIB, SWITCH_BAR };
+	expect_error(PLAN_ERROR_BRIDGE_BAR);
 	board.dies[3].bar[PLAN_BAR1].size = 0;
 	expect_error(PLAN_ERROR_BAR);
 	board.windows[1].range.size = ~0ULL;
@@ -511,8 +726,10 @@ int main(void)
 		cmocka_unit_test(thirty_two_dies_use_all_the_room),
 		cmocka_unit_test(fixed_is_preferred_to_shrunk),
 		cmocka_unit_test(shrunk_dies_stay_in_the_top_slot),
-		cmocka_unit_test(one_failed_strap_gets_the_whole_slot),
-		cmocka_unit_test(two_failed_straps_swap_both_their_cards),
+		cmocka_unit_test(failed_straps_open_no_further_range),
+		cmocka_unit_test(a_failed_strap_beside_live_dies_costs_only_its_die),
+		cmocka_unit_test(one_failed_strap_gets_a_whole_named_slot),
+		cmocka_unit_test(two_failed_straps_swap_both_their_cards_in_a_named_slot),
 		cmocka_unit_test(fixed_shrunk_and_swapped_dies_share_a_board),
 		cmocka_unit_test(cards_without_a_switch_swap_at_their_root_ports),
 		cmocka_unit_test(a_32_gib_bar_fits_where_linux_wants_48),
@@ -522,7 +739,17 @@ int main(void)
 		cmocka_unit_test(no_die_is_behind_a_fourth_gate),
 		cmocka_unit_test(dies_on_one_bus_cannot_swap),
 		cmocka_unit_test(a_die_that_has_the_slot_gives_it_up),
-		cmocka_unit_test(a_die_that_has_the_slot_keeps_it_if_the_rest_can_shrink),
+		cmocka_unit_test(a_die_that_has_the_slot_gives_it_up_to_shrunk_dies_too),
+		cmocka_unit_test(working_dies_stay_if_that_takes_no_further_range),
+		cmocka_unit_test(a_working_die_leaves_a_range_that_is_not_named),
+		cmocka_unit_test(the_real_rig_stays_in_the_top_slot),
+		cmocka_unit_test(with_no_room_for_a_slot_shrunk_dies_go_lowest),
+		cmocka_unit_test(dies_found_shrunk_are_left_alone_in_every_mode),
+		cmocka_unit_test(a_die_found_shrunk_with_no_address_stays_shrunk),
+		cmocka_unit_test(the_bars_of_switches_are_set_aside_for_swapped_dies),
+		cmocka_unit_test(the_bars_of_switches_stay_if_the_plan_is_as_good),
+		cmocka_unit_test(the_bar_of_a_switch_stays_above_a_die_in_use),
+		cmocka_unit_test(a_bar_that_is_aside_already_does_not_stretch_a_window),
 		cmocka_unit_test(a_die_in_use_never_moves),
 		cmocka_unit_test(a_working_board_is_left_as_it_is),
 		cmocka_unit_test(an_address_that_no_bridge_forwards_does_not_count),

@@ -23,8 +23,8 @@
 #define THINNING 1
 #endif
 
-static struct plan_board board;
-static struct plan plan, before;
+static struct plan_board board, other_board;
+static struct plan plan, before, other_plan;
 static struct plan_scratch *scratch;
 static unsigned long seed;
 
@@ -56,6 +56,42 @@ static void make_plan(void)
 	check();
 }
 
+static void make_other_plan(void)
+{
+	expect(!plan_make(&other_board, &other_plan, scratch), "the altered board is refused");
+}
+
+/* Returns the plan that there would be had no strap failed, if that confines this one. */
+static const struct plan *check_confinement(void)
+{
+	bool failed = false;
+
+	other_board = board;
+	for (unsigned int d = 0; d < board.n_dies; d++) {
+		failed |= board.dies[d].strap_failed;
+		other_board.dies[d].strap_failed = false;
+	}
+	if (!failed || board.options.n_slots)
+		return NULL;
+
+	make_other_plan();
+	for (unsigned int d = 0; d < board.n_dies; d++)
+		for (int bar = 0; bar < PLAN_BARS; bar++)
+			expect(plan.dies[d].bar[bar].base < 4 * GIB ||
+				       uses_zone(&board, &other_plan, plan.dies[d].bar[bar].base),
+			       "a failed strap has opened another range");
+	return &other_plan;
+}
+
+static bool moves_a_bar(void)
+{
+	for (unsigned int b = 0; b < board.n_bridges; b++)
+		if (plan.bridges[b].bar_aside &&
+		    plan.bridges[b].bar_aside != board.bridges[b].bar.base)
+			return true;
+	return false;
+}
+
 static void for_each_seed(unsigned long count, void (*body)(void))
 {
 	unsigned long first = setting("PLAN_SEED", 1);
@@ -67,15 +103,17 @@ static void for_each_seed(unsigned long count, void (*body)(void))
 /* How often each kind of plan came up, so that a dull generator cannot pass. */
 static struct {
 	unsigned int boards, mixed, several_slots, kept, bar3_high, pooled, unusable, gave_up;
+	unsigned int aside, confined;
 } seen;
 
 static void take_note(void)
 {
 	unsigned int placements = 0;
-	bool kept = false, bar3_high = false;
+	bool kept = false, bar3_high = false, confined = false;
 
 	for (unsigned int d = 0; d < board.n_dies; d++) {
 		placements |= 1U << plan.dies[d].placement;
+		confined |= plan.dies[d].reason == PLAN_REASON_CONFINED;
 		kept |= plan.dies[d].kept;
 		bar3_high |= plan.dies[d].bar3_high && !plan.dies[d].kept;
 	}
@@ -86,18 +124,21 @@ static void take_note(void)
 	seen.bar3_high += bar3_high;
 	seen.pooled += plan.max_live < plan.n_usable;
 	seen.unusable += plan.n_usable < board.n_dies;
+	seen.aside += moves_a_bar();
+	seen.confined += confined;
 	seen.gave_up += !plan.exhaustive;
 }
 
 static void expect_variety(void)
 {
 	printf("# %u boards: %u mixed, %u with several slots, %u with a kept die, %u with BAR3 high, "
-	       "%u pooled, %u with an unusable die; the search was cut short on %u\n",
+	       "%u pooled, %u with a BAR set aside, %u with an unusable die, %u for a failed strap; "
+	       "the search was cut short on %u\n",
 	       seen.boards, seen.mixed, seen.several_slots, seen.kept, seen.bar3_high, seen.pooled,
-	       seen.unusable, seen.gave_up);
+	       seen.aside, seen.unusable, seen.confined, seen.gave_up);
 	if (seen.boards >= 1000)
 		assert_true(seen.mixed && seen.several_slots && seen.kept && seen.bar3_high &&
-			    seen.pooled && seen.unusable);
+			    seen.pooled && seen.aside && seen.unusable && seen.confined);
 	memset(&seen, 0, sizeof(seen));
 }
 
@@ -108,6 +149,7 @@ static void check_one_board(void)
 	board_random(&board, seed);
 	make_plan();
 	take_note();
+	check_confinement();
 
 	for (unsigned int d = 0; d < board.n_dies; d++)
 		live += plan_pool_take(&board, &plan, scratch, d);
@@ -122,18 +164,60 @@ static void every_plan_is_valid(void **state)
 	expect_variety();
 }
 
+static int rate(struct optimum optimum)
+{
+	return (int)(optimum.usable * 100 - optimum.swapped);
+}
+
+static unsigned int count_kept(const struct plan *of)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int d = 0; d < board.n_dies; d++)
+		kept += of->dies[d].kept;
+	return kept;
+}
+
+/* Plans the board again with its bridges' BARs as ranges that cannot move. */
+static void expect_gain_from_moving(void)
+{
+	other_board = board;
+	for (int b = 0; b < (int)board.n_bridges; b++) {
+		if (board.bridges[b].bar.size)
+			other_board.busy[other_board.n_busy++] =
+				(struct plan_busy){ board.bridges[b].bar,
+						    board_bus_of_bar(&board, b) };
+		other_board.bridges[b].bar.size = 0;
+	}
+	make_other_plan();
+	expect(plan.n_usable != other_plan.n_usable || plan.n_swapped != other_plan.n_swapped ||
+		       count_kept(&plan) != count_kept(&other_plan) ||
+		       plan.max_live > other_plan.max_live,
+	       "a bridge's BAR has moved for nothing");
+}
+
 static void compare_one_board(void)
 {
-	struct optimum best;
+	const struct plan *within;
+	int least, most, rating;
+	bool has_bars = false;
 
 	board_random_small(&board, seed);
 	make_plan();
 	take_note();
+	within = check_confinement();
+	for (unsigned int b = 0; b < board.n_bridges; b++)
+		has_bars |= board.bridges[b].bar.size != 0;
 
-	best = brute_force(&board);
-	if (plan.n_usable != best.usable || plan.n_swapped != best.swapped || !plan.exhaustive)
-		fail_msg("seed %lu: %u usable and %u swapped, but brute force finds %u and %u",
-			 seed, plan.n_usable, plan.n_swapped, best.usable, best.swapped);
+	/* BARs that are set aside may take room from dies, unless there is a spare window. */
+	most = rate(brute_force(&board, within, true));
+	least = has_bars && seed % 2 ? rate(brute_force(&board, within, false)) : most;
+	rating = rate((struct optimum){ plan.n_usable, plan.n_swapped });
+	if (rating < least || rating > most || !plan.exhaustive)
+		fail_msg("seed %lu: 100 x usable - swapped is %d, but brute force finds %d to %d",
+			 seed, rating, least, most);
+	if (!within && moves_a_bar())
+		expect_gain_from_moving();
 }
 
 static void small_plans_equal_brute_force(void **state)
