@@ -26,6 +26,7 @@ enum rig_event {
 	RIG_EVENT_UNBOUND,
 	RIG_EVENT_UNBIND_OPEN,
 	RIG_EVENT_EXIT_HANG,
+	RIG_EVENT_DOORBELL_COMBINED, /* Linux has mapped a doorbell write-combined */
 };
 
 /* Registers in BAR0. */
@@ -34,6 +35,7 @@ enum rig_event {
 
 #define RIG_FLAG_SWAPPED    1 /* since the bind, BAR1 has been unreachable or shared */
 #define RIG_FLAG_EXIT_HANGS 2
+#define RIG_FLAG_BAD_RANGE  4 /* BAR1 is where the driver cannot start a die */
 
 #define RIG_STRAP_OVERRIDE (1U << 31)
 #define RIG_STRAP_SHIFT	   14

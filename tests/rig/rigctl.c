@@ -28,7 +28,7 @@ static const char usage[] =
 	"  dies              each die's state\n"
 	"  duration MS       make each later kernel take at least this long\n"
 	"  fault DIE FAULT   DIE is a number, a PCI address or \"all\". FAULT is all-ones,\n"
-	"                    dead, mute, wedge, strap-ignored, reset-clears-strap,\n"
+	"                    dead, mute, wedge, bar-stuck, strap-ignored, reset-clears-strap,\n"
 	"                    start-clears-strap, freeze-at-write, freeze-at-reset,\n"
 	"                    freeze-at-strap, freeze-at-open, or none\n";
 

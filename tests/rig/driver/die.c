@@ -5,6 +5,10 @@
 
 #include "nv.h"
 
+/* The pages of BAR1 in which a started die has mappings of both memory types. */
+#define MAPPINGS_OFFSET SZ_128M
+#define MAPPINGS_PAGES	(2 * SIM_MAX_DIES)
+
 static void lose(struct nv_die *die)
 {
 	if (!xchg(&die->lost, true))
@@ -101,12 +105,41 @@ static int start_interrupts(struct nv_die *die)
 	return 0;
 }
 
+static void unmap_bar1(struct nv_die *die)
+{
+	if (die->combined)
+		iounmap(die->combined);
+	if (die->uncached)
+		iounmap(die->uncached);
+}
+
+/*
+ * A page for doorbells, uncached, and the pages after it, write-combined. The real driver
+ * allocates BAR1 as it goes, so where one die has a doorbell another may have data.
+ */
+static bool map_bar1(struct nv_die *die)
+{
+	resource_size_t page = die->bar1 + MAPPINGS_OFFSET + die->serial * PAGE_SIZE;
+	unsigned int level;
+
+	die->uncached = ioremap(page, PAGE_SIZE);
+	die->combined = ioremap_wc(page + PAGE_SIZE, (MAPPINGS_PAGES - die->serial) * PAGE_SIZE);
+	if (!die->uncached || !die->combined) {
+		unmap_bar1(die);
+		return false;
+	}
+	if (!(pte_flags(*lookup_address((unsigned long)die->uncached, &level)) & _PAGE_PCD))
+		nv_tell_referee(die, RIG_EVENT_DOORBELL_COMBINED);
+	return true;
+}
+
 static void stop(struct nv_die *die)
 {
 	del_timer_sync(&die->timer);
 	writel(0, die->regs + SIM_REG_OPEN);
 	free_irq(die->irq, die);
 	pci_disable_msi(die->pdev);
+	unmap_bar1(die);
 }
 
 static int refuse(struct nv_die *die, const char *why)
@@ -117,22 +150,24 @@ static int refuse(struct nv_die *die, const char *why)
 
 static int start(struct nv_die *die)
 {
-	long aperture = nv_registry("RMBar1ApertureSizeMB", LONG_MAX);
-	u32 strap;
+	u32 flags;
 	int err;
 
 	if (!die->doorbell)
 		return refuse(die, "0x22:0xffff:667");
-	strap = nv_read(die, SIM_REG_STRAP);
+	flags = nv_read(die, RIG_REG_FLAGS);
 	if (READ_ONCE(die->lost))
 		return refuse(die, "the GPU is lost");
-	if ((strap & RIG_STRAP_OVERRIDE) && die->bar1_size < SZ_16G &&
-	    aperture > die->bar1_size >> 20)
-		return refuse(die, "BAR1 is smaller than RMBar1ApertureSizeMB");
+	if (flags & RIG_FLAG_BAD_RANGE)
+		return refuse(die, "0x24:0xffff:1209");
+	if (!map_bar1(die))
+		return refuse(die, "BAR1 cannot be mapped");
 
 	err = start_interrupts(die);
-	if (err)
+	if (err) {
+		unmap_bar1(die);
 		return err;
+	}
 	if (!ping(die)) {
 		stop(die);
 		return refuse(die, "BAR1 does not answer");
@@ -184,6 +219,18 @@ void nv_die_resume(struct nv_die *die)
 	if (die->opens) {
 		writel(1, die->regs + SIM_REG_OPEN);
 		mod_timer(&die->timer, jiffies + HZ);
+	}
+	mutex_unlock(&die->lock);
+}
+
+/* Saving a die's state is work for it, whether or not it is mapped. */
+void nv_die_suspend(struct nv_die *die)
+{
+	mutex_lock(&die->lock);
+	if (die->opens) {
+		nv_die_pause(die);
+		if (!ping(die))
+			lose(die);
 	}
 	mutex_unlock(&die->lock);
 }

@@ -123,9 +123,12 @@ bool nv_file_has_channel(struct file *file)
 }
 EXPORT_SYMBOL(nv_file_has_channel);
 
-void nv_file_teardown(struct file *file)
+int nv_file_teardown(struct file *file)
 {
-	nv_channel_stop(file->private_data);
+	struct nv_file *nvf = file->private_data;
+
+	nv_channel_stop(nvf);
+	return READ_ONCE(nvf->die->lost) ? -EIO : 0;
 }
 EXPORT_SYMBOL(nv_file_teardown);
 

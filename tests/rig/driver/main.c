@@ -4,6 +4,7 @@
 #include <linux/module.h>
 #include <linux/proc_fs.h>
 #include <linux/seq_file.h>
+#include <linux/uaccess.h>
 
 #include "nv.h"
 
@@ -76,6 +77,33 @@ static int show_information(struct seq_file *out, void *unused)
 	return 0;
 }
 
+static ssize_t write_suspend(struct file *file, const char __user *text, size_t size,
+			     loff_t *offset)
+{
+	void (*act)(struct nv_die * die) = nv_die_suspend;
+	struct nv_die *die;
+	char word[16] = "";
+	int minor;
+
+	if (copy_from_user(word, text, min(size, sizeof(word) - 1)))
+		return -EFAULT;
+	if (sysfs_streq(word, "resume"))
+		act = nv_die_resume;
+	else if (!sysfs_streq(word, "suspend") && !sysfs_streq(word, "hibernate"))
+		return -EINVAL;
+
+	for (minor = 0; minor < SIM_MAX_DIES; minor++) {
+		die = nv_die_get(minor);
+		if (!die)
+			continue;
+		act(die);
+		nv_die_put(die);
+	}
+	return size;
+}
+
+static const struct proc_ops suspend_ops = { .proc_write = write_suspend };
+
 void nv_proc_add(struct nv_die *die)
 {
 	die->proc = proc_mkdir(pci_name(die->pdev), proc_gpus);
@@ -92,7 +120,8 @@ static int __init nv_init(void)
 		return err;
 	proc_gpus = proc_mkdir("gpus", proc_root);
 	if (!proc_gpus || !proc_create_single("version", 0444, proc_root, show_version) ||
-	    !proc_create_single("params", 0444, proc_root, show_params))
+	    !proc_create_single("params", 0444, proc_root, show_params) ||
+	    !proc_create("suspend", 0200, proc_root, &suspend_ops))
 		goto remove_proc;
 
 	err = pci_register_driver(&nv_pci_driver);

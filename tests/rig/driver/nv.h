@@ -24,16 +24,17 @@ struct nv_die {
 	u8 serial;
 	void __iomem *regs;
 	void __iomem *doorbell; /* NULL if BAR1 has no address */
-	resource_size_t bar1, bar1_size;
+	resource_size_t bar1;
 	struct proc_dir_entry *proc;
 
 	unsigned int refs; /* under the table's lock; unbinding waits for 0 */
 
-	struct mutex lock; /* the next four */
+	struct mutex lock; /* the next five */
 	unsigned int opens;
 	DECLARE_BITMAP(channels, SIM_MAX_CHANNELS);
 	int irq;
 	bool no_interrupts;
+	void __iomem *uncached, *combined; /* parts of BAR1, while the die is started */
 
 	bool lost;
 	bool interrupted;
@@ -71,6 +72,7 @@ struct nv_die *nv_die_open(unsigned long minor);
 void nv_die_close(struct nv_die *die);
 void nv_die_pause(struct nv_die *die);
 void nv_die_resume(struct nv_die *die);
+void nv_die_suspend(struct nv_die *die);
 int nv_die_shutdown(struct nv_die *die);
 u32 nv_read(struct nv_die *die, u32 reg);
 void nv_ring(struct nv_die *die, unsigned int kind, unsigned int channel);
@@ -88,6 +90,6 @@ int nv_unpin(struct nv_file *nvf, u64 table);
 
 /* For nvidia-uvm.ko */
 bool nv_file_has_channel(struct file *file);
-void nv_file_teardown(struct file *file);
+int nv_file_teardown(struct file *file);
 
 #endif

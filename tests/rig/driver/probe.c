@@ -125,7 +125,6 @@ static int map_die(struct nv_die *die)
 		return 0;
 
 	die->bar1 = pci_resource_start(pdev, 1);
-	die->bar1_size = pci_resource_len(pdev, 1);
 	die->doorbell = devm_ioremap(dev, die->bar1 + SIM_BAR1_DOORBELL, SIM_PAGE_SIZE);
 	return die->doorbell ? 0 : -ENOMEM;
 }

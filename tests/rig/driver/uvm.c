@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A stand-in for nvidia-uvm.ko. What matters of it is that a channel is torn down
- * when a mapping closes, which for a dying process is before any of its files do.
+ * when a mapping closes, which for a dying process is before any of its files do;
+ * and that an error on one die fails every later open, until the module is reloaded.
  */
 #include <linux/cdev.h>
 #include <linux/file.h>
@@ -15,6 +16,9 @@
 #define vm_flags_set(vma, flags) ((vma)->vm_flags |= (flags))
 #endif
 
+#define N_MINORS 2 /* nvidia-uvm, and nvidia-uvm-tools */
+
+static bool fatal_error;
 static dev_t uvm_number;
 static struct cdev uvm_cdev;
 
@@ -36,7 +40,8 @@ static long uvm_ioctl(struct file *file, unsigned int command, unsigned long fd)
 
 static void uvm_vma_close(struct vm_area_struct *vma)
 {
-	nv_file_teardown(vma->vm_file->private_data);
+	if (nv_file_teardown(vma->vm_file->private_data) && !xchg(&fatal_error, true))
+		pr_warn("nvidia-uvm: global fatal error\n");
 }
 
 static const struct vm_operations_struct uvm_vm_ops = {
@@ -52,6 +57,11 @@ static int uvm_mmap(struct file *file, struct vm_area_struct *vma)
 	return 0;
 }
 
+static int uvm_open(struct inode *inode, struct file *file)
+{
+	return READ_ONCE(fatal_error) ? -EINVAL : 0;
+}
+
 static int uvm_release(struct inode *inode, struct file *file)
 {
 	if (file->private_data)
@@ -61,6 +71,7 @@ static int uvm_release(struct inode *inode, struct file *file)
 
 static const struct file_operations uvm_fops = {
 	.owner = THIS_MODULE,
+	.open = uvm_open,
 	.release = uvm_release,
 	.unlocked_ioctl = uvm_ioctl,
 	.mmap = uvm_mmap,
@@ -68,22 +79,22 @@ static const struct file_operations uvm_fops = {
 
 static int __init uvm_init(void)
 {
-	int err = alloc_chrdev_region(&uvm_number, 0, 1, "nvidia-uvm");
+	int err = alloc_chrdev_region(&uvm_number, 0, N_MINORS, "nvidia-uvm");
 
 	if (err)
 		return err;
 	cdev_init(&uvm_cdev, &uvm_fops);
 	uvm_cdev.owner = THIS_MODULE;
-	err = cdev_add(&uvm_cdev, uvm_number, 1);
+	err = cdev_add(&uvm_cdev, uvm_number, N_MINORS);
 	if (err)
-		unregister_chrdev_region(uvm_number, 1);
+		unregister_chrdev_region(uvm_number, N_MINORS);
 	return err;
 }
 
 static void __exit uvm_exit(void)
 {
 	cdev_del(&uvm_cdev);
-	unregister_chrdev_region(uvm_number, 1);
+	unregister_chrdev_region(uvm_number, N_MINORS);
 }
 
 module_init(uvm_init);

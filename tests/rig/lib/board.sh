@@ -68,6 +68,7 @@ add_cards() {
 	die_properties+=",engine=$(escape "$BUILD/tests/sim/libsimengine.so")"
 	[[ ! ${opt[msi-works]} ]] || die_properties+=,msi-works=on
 	[[ ! ${opt[safe-exit]} ]] || die_properties+=,exit-hangs=off
+	[[ ${opt[board]} != btc-s37-strapped ]] || die_properties+=,strapped=on
 
 	if [[ ${opt[shared-switch]} ]]; then
 		root_port slot
@@ -101,10 +102,13 @@ add_board() {
 	local low=${opt[low-window]}
 
 	control="log=$(escape "$1")"
-	if [[ ${opt[board]} == btc-s37 ]]; then
-		: "${window:=400000000-fffffffff}" "${low:=256M}"
-		control+=,dead-start=0x800000000,dead-end=0xc00000000
-		device rig-bystander addr=7 bar0=4K bar2=16K bar2-address=0x400100000
+	if [[ ${opt[board]} == btc-s37* ]]; then
+		control+=,switch-bar=256K,bad-start=0x800000000,bad-end=0xc00000000
+		control+=,deadly-start=0x400000000,deadly-end=0x800000000
+		# The network card, and the integrated GPU's aperture.
+		device pcie-root-port id=network bus=pcie.0 addr=7 chassis=2 hotplug=off
+		device rig-bystander bus=network bar0=4K bar2=16K bar2-address=0x61f400000
+		device rig-bystander addr=0x1d bar0=0 bar2=128M bar2-address=0xe0000000
 	fi
 
 	case ${window:=880000000-fffffffff} in
@@ -116,8 +120,8 @@ add_board() {
 		;;
 	esac
 	if [[ $low ]]; then
-		# QEMU cuts MMCONFIG out. One MiB below it takes the root ports' own small BARs.
-		control+=",low-start=$((MMCONFIG_START - 0x100000))"
+		# QEMU cuts MMCONFIG out. Two MiB below it take the small BARs of root ports and network cards.
+		control+=",low-start=$((MMCONFIG_START - 0x200000))"
 		control+=",low-end=$((MMCONFIG_END + $(numfmt --from=iec "$low")))"
 	fi
 	device rig-control "$control"

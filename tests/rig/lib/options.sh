@@ -22,9 +22,10 @@ Software:
   --driver-names ubuntu|debian
   --append ARGUMENTS           for the kernel's command line
   --share DIRECTORY            shown at /mnt, writable
+  --overlay DIRECTORY          copied over the root file system before the boot
   --state FILE                 a disk for /var/lib/barswap that outlives the run
 Hardware:
-  --board default|btc-s37
+  --board default|btc-s37|btc-s37-stock|btc-s37-strapped|tight
   --firmware qboot|seabios|ovmf
   --cards N                    8 by default, at most 16
   --card k80|k80-single|m40|p40|v100
@@ -53,6 +54,7 @@ declare -A opt=(
 	[window]='' [low-window]='' [shared-switch]='' [bystander]='' [memory]=2G [cpus]=2
 	[address-bits]=36 [fault]='' [msi-works]='' [safe-exit]='' [timeout]=900 [shutdown]=''
 	[expect]='' [verbose]='' [print-kdir]='' [prepare]='' [state]='' [watchdog]=''
+	[overlay]=''
 )
 
 # What each option's value must match. The others take none.
@@ -61,11 +63,12 @@ HEX='(0x)?[0-9a-fA-F]{1,13}'
 declare -A accepts=(
 	[kernel]='6\.1|6\.12|debug|newest' [barswap]='service|module|installed|none' [mode]='auto|swap'
 	[driver]='sim|nvidia470|none' [driver-names]='ubuntu|debian' [append]='.*' [share]='.+'
-	[board]='default|btc-s37' [firmware]='qboot|seabios|ovmf' [cards]='[0-9]|1[0-6]'
+	[board]='default|btc-s37(-stock|-strapped)?|tight'
+	[firmware]='qboot|seabios|ovmf' [cards]='[0-9]|1[0-6]'
 	[card]='k80|k80-single|m40|p40|v100' [bar1]=$SIZE [window]="$HEX-$HEX|none|firmware"
 	[low-window]='[1-9][0-9]*M' [bystander]='root|switch|card' [memory]=$SIZE [cpus]='[1-8]'
 	[address-bits]='3[6-9]|4[0-6]' [fault]='[0-9a-z]+:[a-z-]+' [timeout]='[1-9][0-9]*'
-	[expect]='[a-z-]+' [state]='.+'
+	[expect]='[a-z-]+' [state]='.+' [overlay]='.+'
 )
 
 # Fills "opt" and "command".
@@ -94,6 +97,22 @@ parse_options() {
 	done
 	command=("${@:2}")
 	check_options
+	apply_board
+}
+
+# What a named board has, unless an option says otherwise. lib/board.sh adds its devices.
+apply_board() {
+	case ${opt[board]} in
+	tight) : "${opt[low-window]:=256M}" ;;
+	btc-s37*)
+		[[ ${opt[board]} != *-stock ]] || : "${opt[window]:=21f600000-61f5fffff}"
+		: "${opt[window]:=21f600000-fffffffff}" "${opt[low-window]:=1004M}"
+		opt[append]+=' pci=nommconf'
+		if [[ ${opt[board]} != *-strapped && ${opt[card]} == k80 ]] && ((opt[cards] >= 8)); then
+			opt[fault]+=' 14:all-ones 15:all-ones'
+		fi
+		;;
+	esac
 }
 
 check_options() {
@@ -102,6 +121,7 @@ check_options() {
 	[[ ${opt[print-kdir]}${opt[prepare]} ]] || ((${#command[@]})) ||
 		die "no COMMAND was given (see --help)"
 	[[ ! ${opt[share]} || -d ${opt[share]} ]] || die "--share: '${opt[share]}' is no directory"
+	[[ ! ${opt[overlay]} || -d ${opt[overlay]} ]] || die "--overlay: '${opt[overlay]}' is no directory"
 	((${low:-0} <= 1004)) || die "--low-window can be at most 1004M"
 	[[ $window != *-* ]] || ((0x${window%-*} >= 1 << 32 && 0x${window%-*} < 0x${window#*-})) ||
 		die "--window must start at or above 100000000, and end after it starts"

@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A network card that does nothing but take up addresses, and must be left alone. */
+/*
+ * What does nothing but take up addresses: a network card, which must be left alone,
+ * and the registers of a switch, which no driver uses.
+ */
 #include "rig.h"
 
+#include "hw/pci/pci_bus.h"
 #include "hw/pci/pcie.h"
 
 OBJECT_DECLARE_SIMPLE_TYPE(Bystander, BYSTANDER)
@@ -36,6 +40,14 @@ static void add_bar(PCIDevice *dev, int bar, uint8_t type, MemoryRegion *region,
 	pci_register_bar(dev, bar, type, region);
 }
 
+void bystander_add_switch_bars(uint64_t size)
+{
+	for (unsigned int i = 0; size && i < route_devices->len; i++)
+		if (object_dynamic_cast(route_devices->pdata[i], "x3130-upstream"))
+			add_bar(route_devices->pdata[i], 0, PCI_BASE_ADDRESS_SPACE_MEMORY,
+				g_new0(MemoryRegion, 1), size);
+}
+
 static void bystander_realize(PCIDevice *dev, Error **errp)
 {
 	Bystander *self = BYSTANDER(dev);
@@ -46,12 +58,25 @@ static void bystander_realize(PCIDevice *dev, Error **errp)
 		self->bar2_size);
 }
 
+static void open_window(PCIDevice *bridge, uint64_t first, uint64_t last)
+{
+	bridge->config_write(bridge, PCI_PREF_MEMORY_BASE,
+			     (first >> 16 & 0xfff0) | (last & 0xfff00000), 4);
+	bridge->config_write(bridge, PCI_PREF_BASE_UPPER32, first >> 32, 4);
+	bridge->config_write(bridge, PCI_PREF_LIMIT_UPPER32, last >> 32, 4);
+}
+
 /* Plays the firmware's part, at the first look that anyone takes after the reset. */
 static uint32_t bystander_config_read(PCIDevice *dev, uint32_t offset, int size)
 {
 	Bystander *self = BYSTANDER(dev);
 
 	if (self->bar2_address) {
+		PCIDevice *bridge = pci_get_bus(dev)->parent_dev;
+
+		if (bridge)
+			open_window(bridge, self->bar2_address,
+				    self->bar2_address + self->bar2_size - 1);
 		pci_default_write_config(dev, PCI_BASE_ADDRESS_2, (uint32_t)self->bar2_address, 4);
 		pci_default_write_config(dev, PCI_BASE_ADDRESS_3, self->bar2_address >> 32, 4);
 		self->bar2_address = 0;

@@ -23,7 +23,8 @@ struct Control {
 
 	/* Properties. An end is exclusive; a window whose end is 0 is left to QEMU. */
 	char *log_path;
-	uint64_t low_start, low_end, high_start, high_end, dead_start, dead_end;
+	uint64_t low_start, low_end, high_start, high_end, switch_bar;
+	uint64_t bad_start, bad_end, deadly_start, deadly_end;
 
 	FILE *log;
 	GString *written[RIG_PORT_COUNT];
@@ -37,6 +38,7 @@ static const struct {
 } fault_names[] = {
 	{ "all-ones", FAULT_ALL_ONES },
 	{ "dead", FAULT_DEAD },
+	{ "bar-stuck", FAULT_BAR_STUCK },
 	{ "mute", FAULT_MUTE },
 	{ "wedge", FAULT_WEDGE },
 	{ "strap-ignored", FAULT_STRAP_IGNORED },
@@ -116,12 +118,13 @@ static bool do_dies(Control *self, char **args, GString *out)
 	for (unsigned int i = 0; i < dies->len; i++) {
 		Die *die = dies->pdata[i];
 
-		g_string_append_printf(out,
-				       "%u %s bound=%d open=%d mapped=%d resets=%" PRIu64
-				       " rings=%" PRIu64 " serial=%u\n",
-				       i, route_name(&die->pci, name), die->bound, die->open,
-				       route_reaches(&die->pci, route_bar(&die->pci, 1)),
-				       die->resets, die->rings, die->serial);
+		g_string_append_printf(
+			out,
+			"%u %s bound=%d open=%d mapped=%d resets=%" PRIu64 " straps=%" PRIu64
+			" starts=%" PRIu64 " rings=%" PRIu64 " serial=%u\n",
+			i, route_name(&die->pci, name), die->bound, die->open,
+			route_reaches(&die->pci, route_bar(&die->pci, 1)), die->resets, die->straps,
+			die->starts, die->rings, die->serial);
 	}
 	return true;
 }
@@ -285,6 +288,7 @@ static void control_machine_done(Notifier *notifier, void *data)
 	Control *self = container_of(notifier, Control, machine_done);
 
 	route_init();
+	bystander_add_switch_bars(self->switch_bar);
 	referee_init(self->log);
 	freeze_init(self->log);
 }
@@ -311,8 +315,10 @@ static void control_realize(DeviceState *dev, Error **errp)
 		set_host_property(PCI_HOST_PROP_PCI_HOLE64_START, &self->high_start);
 		set_host_property(PCI_HOST_PROP_PCI_HOLE64_END, &self->high_end);
 	}
-	if (self->dead_end)
-		route_dead_range = (struct span){ self->dead_start, self->dead_end - 1 };
+	if (self->bad_end)
+		die_bad_range = (struct span){ self->bad_start, self->bad_end - 1 };
+	if (self->deadly_end)
+		die_deadly_range = (struct span){ self->deadly_start, self->deadly_end - 1 };
 
 	memory_region_init_io(&self->ports, OBJECT(self), &control_ops, self, TYPE_CONTROL,
 			      RIG_PORT_COUNT);
@@ -327,8 +333,11 @@ static Property control_properties[] = {
 	DEFINE_PROP_UINT64("low-end", Control, low_end, 0),
 	DEFINE_PROP_UINT64("high-start", Control, high_start, 0),
 	DEFINE_PROP_UINT64("high-end", Control, high_end, 0),
-	DEFINE_PROP_UINT64("dead-start", Control, dead_start, 0),
-	DEFINE_PROP_UINT64("dead-end", Control, dead_end, 0),
+	DEFINE_PROP_UINT64("bad-start", Control, bad_start, 0),
+	DEFINE_PROP_UINT64("bad-end", Control, bad_end, 0),
+	DEFINE_PROP_UINT64("deadly-start", Control, deadly_start, 0),
+	DEFINE_PROP_UINT64("deadly-end", Control, deadly_end, 0),
+	DEFINE_PROP_SIZE("switch-bar", Control, switch_bar, 0),
 	DEFINE_PROP_END_OF_LIST(),
 };
 

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 
 #include "exec/address-spaces.h"
+#include "hw/core/cpu.h"
 #include "hw/pci/msi.h"
 #include "hw/pci/pcie.h"
 #include "qemu/main-loop.h"
@@ -25,6 +26,8 @@
 
 #define FAULTS_SILENT	   (FAULT_ALL_ONES | FAULT_DEAD)
 #define FAULTS_UNTIL_RESET (FAULT_ALL_ONES | FAULT_MUTE | FAULT_WEDGE)
+
+struct span die_bad_range = { 1, 0 }, die_deadly_range = { 1, 0 };
 
 static void die_realize(PCIDevice *dev, Error **errp);
 
@@ -92,12 +95,15 @@ static void engine_thread_end(void *opaque)
 	rcu_unregister_thread();
 }
 
-static uint32_t default_strap(const Die *die)
+static uint32_t strap_for(uint64_t size)
 {
-	return STRAP_OTHER_BITS | ctz64(die->bar1_size / STRAP_UNIT) << RIG_STRAP_SHIFT;
+	return STRAP_OTHER_BITS | RIG_STRAP_OVERRIDE | ctz64(size / STRAP_UNIT) << RIG_STRAP_SHIFT;
 }
 
-/* BAR1 keeps the address bits that its new size still has, as a real decoder does. */
+/*
+ * A BAR1 that grows shows fewer of its address bits, and has them again when it shrinks:
+ * driver 470 turns the override off for a moment, and real dies keep their addresses.
+ */
 static void set_strap(Die *die, uint32_t strap)
 {
 	PCIDevice *dev = &die->pci;
@@ -110,7 +116,7 @@ static void set_strap(Die *die, uint32_t strap)
 		return;
 
 	dev->io_regions[1].size = size;
-	address = route_bar_address(dev, 1);
+	address = die->bar1_written & ~(size - 1);
 	pci_set_quad(dev->wmask + PCI_BASE_ADDRESS_1, ~(size - 1));
 	pci_set_quad(dev->config + PCI_BASE_ADDRESS_1, address | BAR_WIDE);
 	memory_region_transaction_begin();
@@ -121,6 +127,7 @@ static void set_strap(Die *die, uint32_t strap)
 
 static void write_strap(Die *die, uint32_t value)
 {
+	die->straps++;
 	freeze_if(die, FAULT_FREEZE_AT_STRAP);
 	if (die->chip_id != SIM_BOOT0)
 		referee_report("bad-strap", &die->pci, "is not a GK210, and its strap was written");
@@ -136,12 +143,13 @@ static void set_open(Die *die, bool open)
 {
 	if (open)
 		freeze_if(die, FAULT_FREEZE_AT_OPEN);
+	die->starts += open;
 	die->open = open;
 	if (!open) {
 		set_interrupt(die, false);
 		die->ops->reset(die->engine);
 	} else if (die->faults & FAULT_START_CLEARS_STRAP) {
-		set_strap(die, default_strap(die));
+		set_strap(die, strap_for(die->bar1_size));
 		/* The die did this to itself; whom it now shadows is still judged. */
 		die->bound_at[1] = route_bar_address(&die->pci, 1);
 		referee_check();
@@ -151,9 +159,13 @@ static void set_open(Die *die, bool open)
 static bool is_routed(Die *die, int bar, hwaddr offset)
 {
 	struct span span = route_bar(&die->pci, bar);
+	uint64_t address = span.first + offset;
 
-	return span.first <= span.last &&
-	       route_reaches(&die->pci, (struct span){ span.first + offset, span.first + offset });
+	if (span.first > span.last || !route_reaches(&die->pci, (struct span){ address, address }))
+		return false;
+	if (span_has(die_deadly_range, address))
+		freeze();
+	return true;
 }
 
 static bool answers(Die *die, int bar, hwaddr offset)
@@ -196,7 +208,10 @@ static uint64_t bar0_read(void *opaque, hwaddr offset, unsigned int size)
 		return die->pings;
 	case RIG_REG_FLAGS:
 		return (die->swapped ? RIG_FLAG_SWAPPED : 0) |
-		       (die->exit_hangs ? RIG_FLAG_EXIT_HANGS : 0);
+		       (die->exit_hangs ? RIG_FLAG_EXIT_HANGS : 0) |
+		       (span_has(die_bad_range, route_bar_address(&die->pci, 1)) ?
+				RIG_FLAG_BAD_RANGE :
+				0);
 	default:
 		return 0;
 	}
@@ -246,7 +261,7 @@ static void ring(Die *die, uint64_t value)
 		return;
 	}
 	die->rings++;
-	if (die->faults & FAULTS_SILENT)
+	if (!die->open || (die->faults & FAULTS_SILENT))
 		return;
 	if (kind == SIM_RING_PING)
 		die->pings++;
@@ -256,11 +271,23 @@ static void ring(Die *die, uint64_t value)
 		die->ops->doorbell(die->engine, value);
 }
 
+/* BAR1 shows nothing until the driver has started the die. Only root's own mmap may try. */
+static bool is_cold(Die *die, hwaddr offset)
+{
+	bool in_kernel = current_cpu && (int64_t)current_cpu->cc->get_pc(current_cpu) < 0;
+
+	if (!die->open && in_kernel)
+		referee_report("cold-access", &die->pci,
+			       "has not been started, and the kernel touched BAR1 at 0x%" PRIx64,
+			       die->pci.io_regions[1].addr + offset);
+	return !die->open;
+}
+
 static uint64_t bar1_read(void *opaque, hwaddr offset, unsigned int size)
 {
 	Die *die = opaque;
 
-	if (!answers(die, 1, offset))
+	if (!answers(die, 1, offset) || is_cold(die, offset))
 		return UINT64_MAX;
 	return offset + size <= die->vram_size ? ldn_le_p(die->vram + offset, size) : 0;
 }
@@ -275,7 +302,8 @@ static void bar1_write(void *opaque, hwaddr offset, uint64_t value, unsigned int
 	} else if (QEMU_ALIGN_DOWN(offset, SIM_PAGE_SIZE) == SIM_BAR1_DOORBELL) {
 		if (size == 8 && SIM_DOORBELL_VALID(value))
 			ring(die, value);
-	} else if (!(die->faults & FAULTS_SILENT) && offset + size <= die->vram_size) {
+	} else if (!is_cold(die, offset) && !(die->faults & FAULTS_SILENT) &&
+		   offset + size <= die->vram_size) {
 		stn_le_p(die->vram + offset, size, value);
 	}
 }
@@ -341,8 +369,23 @@ static void die_reset(DeviceState *qdev)
 	die->withheld_stops = 0;
 	die_set_faults(die, die->faults & ~FAULTS_UNTIL_RESET);
 	set_open(die, false);
+	die->bar1_written = 0;
 	if (die->faults & FAULT_RESET_CLEARS_STRAP)
-		set_strap(die, default_strap(die));
+		set_strap(die, strap_for(die->bar1_size));
+	else if (die->strapped && die->resets == 1)
+		set_strap(die, strap_for(256 * MiB));
+}
+
+static void die_config_write(PCIDevice *dev, uint32_t offset, uint32_t value, int size)
+{
+	Die *die = container_of(dev, Die, pci);
+
+	if ((die->faults & FAULT_BAR_STUCK) && offset == PCI_BASE_ADDRESS_3)
+		return;
+	if (offset >= PCI_BASE_ADDRESS_1 && offset < PCI_BASE_ADDRESS_3)
+		die->bar1_written = deposit64(die->bar1_written, 8 * (offset - PCI_BASE_ADDRESS_1),
+					      8 * size, value);
+	pci_default_write_config(dev, offset, value, size);
 }
 
 static bool start_engine(Die *die, Error **errp)
@@ -401,7 +444,7 @@ static void die_realize(PCIDevice *dev, Error **errp)
 	if (!start_engine(die, errp))
 		return;
 	die->serial = serials++;
-	die->strap = default_strap(die);
+	die->strap = strap_for(die->bar1_size);
 	die->interrupt_bh = qemu_bh_new(raise_interrupt, die);
 
 	pci_config_set_device_id(dev->config, die->device_id);
@@ -424,6 +467,7 @@ static Property die_properties[] = {
 	DEFINE_PROP_STRING("engine", Die, engine_path),
 	DEFINE_PROP_BOOL("msi-works", Die, msi_works, false),
 	DEFINE_PROP_BOOL("exit-hangs", Die, exit_hangs, true),
+	DEFINE_PROP_BOOL("strapped", Die, strapped, false),
 	DEFINE_PROP_END_OF_LIST(),
 };
 
@@ -433,6 +477,7 @@ static void die_class_init(ObjectClass *class, void *data)
 	DeviceClass *device = DEVICE_CLASS(class);
 
 	pci->realize = die_realize;
+	pci->config_write = die_config_write;
 	pci->vendor_id = pci->subsystem_vendor_id = 0x10de;
 	pci->subsystem_id = 0x106c;
 	pci->revision = 0xa1;

@@ -24,12 +24,12 @@ void freeze_init(FILE *log)
 	log_file = log;
 }
 
-void freeze_if(const Die *die, enum fault fault)
+void freeze(void)
 {
 	static Notifier notifier;
 	CPUState *cpu;
 
-	if (!(die->faults & fault) || notifier.notify)
+	if (notifier.notify)
 		return;
 	fputs("trouble freeze\n", log_file);
 	notifier.notify = on_shutdown;
@@ -38,4 +38,10 @@ void freeze_if(const Die *die, enum fault fault)
 		cpu->stop = true;
 		qemu_cpu_kick(cpu);
 	}
+}
+
+void freeze_if(const Die *die, enum fault fault)
+{
+	if (die->faults & fault)
+		freeze();
 }

@@ -163,6 +163,20 @@ static void check_bystander(GHashTable *seen, const struct decoder *was)
 			was->bar, was->span.first);
 }
 
+static void check_windows(GHashTable *seen)
+{
+	char name[16];
+
+	for (unsigned int i = 0; i < route_devices->len; i++) {
+		PCIDevice *a = route_devices->pdata[i];
+
+		for (unsigned int j = i + 1; route_is_bridge(a) && j < route_devices->len; j++)
+			if (route_windows_overlap(a, route_devices->pdata[j]))
+				observe(seen, "window-overlap", a, "and %s forward one address",
+					route_name(route_devices->pdata[j], name));
+	}
+}
+
 static GHashTable *judge_board(void)
 {
 	GHashTable *seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -181,6 +195,7 @@ static GHashTable *judge_board(void)
 	}
 	for (unsigned int i = 0; i < bystanders->len; i++)
 		check_bystander(seen, &g_array_index(bystanders, struct decoder, i));
+	check_windows(seen);
 	return seen;
 }
 
@@ -233,6 +248,9 @@ void referee_event(Die *die, enum rig_event event)
 		break;
 	case RIG_EVENT_EXIT_HANG:
 		referee_report("exit-hang", dev, "is swapped, and libcuda's teardown ran on it");
+		break;
+	case RIG_EVENT_DOORBELL_COMBINED:
+		referee_report("doorbell-combined", dev, "has another die's memory type");
 		break;
 	}
 }

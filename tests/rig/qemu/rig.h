@@ -33,6 +33,7 @@ enum fault {
 	FAULT_FREEZE_AT_RESET = 1 << 8,
 	FAULT_FREEZE_AT_STRAP = 1 << 9,
 	FAULT_FREEZE_AT_OPEN = 1 << 10,
+	FAULT_BAR_STUCK = 1 << 11,
 };
 
 struct Die {
@@ -45,6 +46,7 @@ struct Die {
 	uint64_t bar1_size, vram_size;
 	char *engine_path;
 	bool msi_works, exit_hangs;
+	bool strapped; /* at power-on */
 
 	uint8_t serial; /* SIM_REG_DIE */
 	uint8_t *vram;
@@ -53,12 +55,13 @@ struct Die {
 	QEMUBH *interrupt_bh;
 
 	uint32_t strap, pings;
+	uint64_t bar1_written; /* with the bits that its present size hides */
 	uint64_t channel_address;
 	bool interrupt, open;
 
 	unsigned int faults;
 	uint32_t withheld_stops; /* channels whose SIM_RING_STOP FAULT_WEDGE swallowed */
-	uint64_t resets, rings;
+	uint64_t resets, rings, straps, starts;
 
 	/* Kept by the referee */
 	bool bound, swapped, may_master;
@@ -70,17 +73,28 @@ struct span {
 	uint64_t first, last;
 };
 
+static inline bool span_has(struct span span, uint64_t address)
+{
+	return span.first <= address && address <= span.last;
+}
+
+/* bystander.c */
+void bystander_add_switch_bars(uint64_t size);
+
 /* die.c */
+extern struct span die_bad_range;    /* the driver cannot start a die whose BAR1 is here */
+extern struct span die_deadly_range; /* an access to a die here freezes the machine */
+
 Die *die_of(PCIDevice *dev); /* NULL if it is no die */
 void die_set_faults(Die *die, unsigned int faults);
 
 /* freeze.c */
 void freeze_init(FILE *log);
+void freeze(void);
 void freeze_if(const Die *die, enum fault fault);
 
 /* route.c: where an access would go on a real board. */
 extern GPtrArray *route_devices; /* every PCI function */
-extern struct span route_dead_range;
 
 void route_init(void);
 void route_sort(void); /* by PCI address, as the guest has numbered the buses */
@@ -92,6 +106,7 @@ struct span route_bar(PCIDevice *dev, int bar); /* empty unless it decodes */
 struct span route_window(PCIDevice *bridge, bool prefetchable);
 bool route_reaches(PCIDevice *dev, struct span span);
 bool route_collides(PCIDevice *a, int bar_a, PCIDevice *b, int bar_b, uint64_t *address);
+bool route_windows_overlap(PCIDevice *a, PCIDevice *b);
 bool route_may_master(PCIDevice *dev);
 
 /* referee.c */

@@ -11,7 +11,6 @@
 #include "hw/pci/pci_host.h"
 
 GPtrArray *route_devices;
-struct span route_dead_range = { 1, 0 };
 
 static const struct span nothing = { 1, 0 };
 
@@ -143,7 +142,7 @@ static bool has_rival(PCIDevice *dev, struct span span)
 /* Whether all of span gets to dev, with nobody else answering on the way. */
 bool route_reaches(PCIDevice *dev, struct span span)
 {
-	if (is_empty(span) || overlaps(span, route_dead_range) || has_rival(dev, span))
+	if (is_empty(span) || has_rival(dev, span))
 		return false;
 	for (dev = parent_of(dev); dev; dev = parent_of(dev)) {
 		if (!contains(forwarded(dev, false), span) && !contains(forwarded(dev, true), span))
@@ -173,6 +172,17 @@ bool route_collides(PCIDevice *a, int bar_a, PCIDevice *b, int bar_b, uint64_t *
 {
 	return passes_both(parent_of(a), parent_of(b),
 			   intersect(route_bar(a, bar_a), route_bar(b, bar_b)), address);
+}
+
+/* Whether two bridges on one bus both forward some address. */
+bool route_windows_overlap(PCIDevice *a, PCIDevice *b)
+{
+	if (a->qdev.parent_bus != b->qdev.parent_bus || !route_is_bridge(a) || !route_is_bridge(b))
+		return false;
+	for (int kinds = 0; kinds < 4; kinds++)
+		if (overlaps(forwarded(a, kinds & 1), forwarded(b, kinds & 2)))
+			return true;
+	return false;
 }
 
 bool route_may_master(PCIDevice *dev)

@@ -80,7 +80,7 @@ setup() {
 }
 
 cleanup() {
-	exec 3<&-
+	exec 3<&- 4<&-
 	rigctl fault all none
 	# shellcheck disable=SC2046 # a list of numbers
 	kill $(jobs -p) 2>/dev/null || true
@@ -167,10 +167,20 @@ test_a_die_has_the_ids_and_bars_of_a_k80() {
 	expect_eq "$(register "$A" 0) $(register "$A" 0xa00)" '0x0F22D0A1 0x0F2A1000'
 }
 
+test_bar1_is_cold_until_the_driver_starts_the_die() {
+	setup
+	load
+	busybox devmem "$(bar "$A" 1)" 32 0x1234
+	expect_eq "$(busybox devmem "$(bar "$A" 1)")" 0xFFFFFFFF
+	exec 3<"$(node "$A")"
+	expect_eq "$(busybox devmem "$(bar "$A" 1)")" 0x00000000
+	expect_findings
+}
+
 test_each_die_has_vram_of_its_own() {
 	setup
-	decode "$A"
-	decode "$B"
+	load
+	exec 3<"$(node "$A")" 4<"$(node "$B")"
 	busybox devmem $(($(bar "$A" 1) + (8 << 30))) 32 0x1234
 	expect_eq "$(busybox devmem $(($(bar "$A" 1) + (8 << 30))))" 0x00001234
 	expect_eq "$(busybox devmem $(($(bar "$B" 1) + (8 << 30))))" 0x00000000
@@ -205,15 +215,22 @@ test_two_open_windows_are_found() {
 	setup
 	put_b_over_a
 	decode "$A"
-	expect_findings
+	expect_findings window-overlap
 	decode "$B"
 	expect_match "$(rigctl findings)" "overlap $A BAR1 and BAR1 of $B"
+}
+
+test_windows_that_overlap_are_found_with_nothing_behind_them() {
+	setup
+	copy_registers "$PORT_A" "$PORT_B" 24 28 2c
+	expect_findings window-overlap
 }
 
 test_one_open_window_on_a_shared_address_is_fine() {
 	setup
 	put_b_over_a
 	close_window "$PORT_A"
+	rigctl clear
 	decode "$A"
 	decode "$B"
 	expect_eq "$(state "$A" mapped) $(state "$B" mapped)" '0 1'
@@ -234,6 +251,7 @@ test_a_misdirected_doorbell_is_found() {
 	setup
 	put_b_over_a
 	close_window "$PORT_A"
+	rigctl clear
 	decode "$B"
 	ring_a
 	expect_match "$(rigctl findings)" "^doorbell-misdirected $B"
@@ -361,6 +379,30 @@ test_all_ones_loses_a_die_until_it_is_reset_and_bound_again() {
 	expect_findings
 }
 
+test_a_die_that_is_lost_under_a_program_breaks_uvm_for_all() {
+	setup
+	load
+	mkfifo /tmp/quiet
+	"$PLAIN" --pause <>/tmp/quiet >/tmp/started &
+	eventually grep -q ready /tmp/started
+	rigctl fault "$A" all-ones
+	kill -KILL $!
+	expect_killed $! KILL
+	expect_error 999 "$PLAIN"
+	rmmod nvidia-uvm
+	modprobe nvidia-uvm
+	expect_match "$("$PLAIN")" "$B ok"
+}
+
+test_the_suspend_file_rings_a_die_that_is_not_mapped() {
+	setup
+	load
+	exec 3<"$(node "$A")"
+	close_window "$PORT_A"
+	echo suspend >/proc/driver/nvidia/suspend
+	has_finding "doorbell-lost $A"
+}
+
 test_a_dead_die_stays_dead() {
 	setup
 	rigctl fault "$A" dead
@@ -416,6 +458,20 @@ test_the_strap_shrinks_bar1_until_a_reset_clears_it() {
 	reset_bus "$PORT_A"
 	expect_eq "$(bar1_mib "$A")" 16384
 	expect_findings
+}
+
+test_bar1_keeps_its_address_while_the_override_is_off_for_a_moment() {
+	setup
+	decode "$A"
+	expect_eq $(($(register "$A" $STRAP) >> 31)) 1
+	shrink "$A"
+	setpci -s "$A" 14.l=10000000
+	strap=$(register "$A" $STRAP)
+	register "$A" $STRAP $((strap & ~(1 << 31)))
+	expect_eq "$(setpci -s "$A" 14.l)" 0000000c
+	register "$A" $STRAP "$strap"
+	expect_eq "$(setpci -s "$A" 14.l)" 1000000c
+	register "$A" $STRAP $((strap & ~(15 << 14) | 8 << 14))
 }
 
 test_a_careless_strap_is_found() {

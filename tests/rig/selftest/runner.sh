@@ -55,8 +55,8 @@ test_without_barswap_no_die_starts_and_the_finding_fails_the_run() {
 }
 
 test_a_kernel_warning_fails_the_run() {
-	rig --board btc-s37 --cards 1 -- bash -c 'grep -E "^\w.*Bus|:07.0" /proc/iomem; modprobe rig_warn'
-	expect_match "$output" 'c0000000-cfffffff : PCI Bus 0000:00.400000000-fffffffff : PCI.*400100000-400103fff'
+	rig --board btc-s37 --cards 1 -- bash -c 'cat /proc/iomem; modprobe rig_warn'
+	expect_match "$output" 'c0000000-febfffff : PCI Bus 0000:00.*21f600000-fffffffff : PCI.*61f400000-61f403fff'
 	expect_eq "$status" 125
 	expect_match "$errors" 'FAILED: warning: .*rig_warn_init'
 }

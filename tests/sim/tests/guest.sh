@@ -10,7 +10,7 @@ if [[ ! -e /etc/rig.conf ]]; then
 fi
 
 modprobe nvidia NVreg_EnableMSI=0 NVreg_DynamicPowerManagement=0 \
-	'NVreg_RegistryDwords=RmRcWatchdog=0;RMBar1ApertureSizeMB=256'
+	NVreg_RegistryDwords=RmRcWatchdog=0
 modprobe nvidia_uvm
 nvidia-nodes
 CMOCKA_MESSAGE_OUTPUT=TAP LD_LIBRARY_PATH=$BUILD/tests/sim/guest exec "$BUILD/tests/sim/test-libcuda"
