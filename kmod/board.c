@@ -115,7 +115,7 @@ static int program(void)
 		if (!bs_die_in_use(die))
 			bs_die_fail(
 				die,
-				"the kernel refused the planned addresses (error %d); see the kernel log",
+				"the board cannot be given the planned addresses (error %d); see the kernel log",
 				err);
 	return -EIO;
 }

@@ -118,6 +118,8 @@ void bs_bridge_save(struct bs_bridge *bridge)
 	pci_read_config_dword(pdev, PCI_PREF_MEMORY_BASE, &found->pref);
 	pci_read_config_dword(pdev, PCI_PREF_BASE_UPPER32, &found->pref_base_hi);
 	pci_read_config_dword(pdev, PCI_PREF_LIMIT_UPPER32, &found->pref_limit_hi);
+	pci_read_config_dword(pdev, PCI_BASE_ADDRESS_0, &bridge->found_bar);
+	bridge->now_bar = bridge->found_bar;
 	found->mem &= WINDOW_BITS;
 	found->pref &= WINDOW_BITS;
 	bridge->now = *found;
@@ -138,12 +140,87 @@ static void shut_pref(struct bs_bridge *bridge)
 		set_pref(bridge, WINDOW_CLOSED);
 }
 
+/* The base or the limit of a prefetchable window. Each is in two registers. */
+enum edge {
+	BASE,
+	LIMIT
+};
+
+#define FOUR_GIB BIT_ULL(32)
+
+static u64 edge_of(struct span span, enum edge edge)
+{
+	return edge == BASE ? span.first : span.last;
+}
+
+static u64 join(u64 high, u64 low)
+{
+	return round_down(high, FOUR_GIB) | lower_32_bits(low);
+}
+
+/* One write, if @address differs from the edge in one half only. */
+static void set_edge(struct bs_bridge *bridge, enum edge edge, u64 address)
+{
+	u32 mask = edge == BASE ? 0x0000fff0 : 0xfff00000;
+
+	set_pref(bridge, (bridge->now.pref & ~mask) | (encode(address, address) & mask));
+	(edge == BASE ? set_base_hi : set_limit_hi)(bridge, upper_32_bits(address));
+}
+
+/* Whether an edge may stop at @via on its way. Any detour must cross nothing that is in use. */
+static bool may_pass(enum edge edge, u64 from, u64 via, u64 to)
+{
+	u64 nearest = clamp(via, min(from, to), max(from, to));
+	struct plan_range detour = { min(via, nearest) + (edge == LIMIT),
+				     max(via, nearest) - min(via, nearest) };
+
+	return !detour.size || !bs_survey_in_use(detour);
+}
+
+/*
+ * An edge that crosses a multiple of 4 GiB takes two writes, and between them it can lie
+ * beyond where it was and where it is going, whichever half goes first. The window is then
+ * too wide for a moment in one order, and too narrow in the other, which is preferred.
+ */
+static int move_edge(struct bs_bridge *bridge, enum edge edge, u64 to)
+{
+	u64 from = edge_of(pref_span(&bridge->now), edge), narrow, wide;
+
+	/* From one step further on, there is a way with no detour. */
+	if (abs((s64)upper_32_bits(to) - upper_32_bits(from)) > 1) {
+		from = to > from ? from + FOUR_GIB : from - FOUR_GIB;
+		set_edge(bridge, edge, from);
+	}
+	narrow = join(from, to);
+	wide = join(to, from);
+	if ((narrow < wide) == (edge == BASE))
+		swap(narrow, wide);
+
+	if (may_pass(edge, from, narrow, to)) {
+		set_edge(bridge, edge, narrow);
+	} else if (may_pass(edge, from, wide, to)) {
+		set_edge(bridge, edge, wide);
+	} else {
+		pci_err(bridge->pdev,
+			"a window's edge cannot go from %#llx to %#llx past devices in use\n", from,
+			to);
+		return -EBUSY;
+	}
+	set_edge(bridge, edge, to);
+	return 0;
+}
+
+static int move_pref(struct bs_bridge *bridge, struct span to)
+{
+	return move_edge(bridge, BASE, to.first) ?: move_edge(bridge, LIMIT, to.last);
+}
+
 /*
  * Windows change in two passes over the board, so that two never overlap. This
  * one cuts each down to what it has in common with @want. What is in common stays
- * reachable throughout, which decides the order of the halves here and below.
+ * reachable throughout, as far as it is in use.
  */
-void bs_bridge_narrow(struct bs_bridge *bridge, const struct bs_windows *want)
+int bs_bridge_narrow(struct bs_bridge *bridge, const struct bs_windows *want)
 {
 	struct span now, both;
 
@@ -154,31 +231,41 @@ void bs_bridge_narrow(struct bs_bridge *bridge, const struct bs_windows *want)
 
 	now = pref_span(&bridge->now);
 	both = intersect(now, pref_span(want));
-	if (!is_empty(both)) {
-		set_pref(bridge, encode(both.first, both.last));
-		set_base_hi(bridge, upper_32_bits(both.first));
-		set_limit_hi(bridge, upper_32_bits(both.last));
-	} else if (!is_empty(now)) {
+	if (!is_empty(both))
+		return move_pref(bridge, both);
+	if (!is_empty(now))
 		shut_pref(bridge);
-	}
+	return 0;
 }
 
-void bs_bridge_widen(struct bs_bridge *bridge, const struct bs_windows *want)
+/* The bridge's own BAR, which decodes for as long as the bridge forwards. */
+int bs_bridge_move_bar(struct bs_bridge *bridge, u32 address)
+{
+	u32 held;
+
+	if (bridge->gone || bridge->now_bar == address)
+		return 0;
+	write_register(bridge, PCI_BASE_ADDRESS_0, &bridge->now_bar, address);
+	pci_read_config_dword(bridge->pdev, PCI_BASE_ADDRESS_0, &held);
+	if (held == address)
+		return 0;
+	pci_err(bridge->pdev, "BAR0 reads %#x after %#x was written\n", held, address);
+	return -EIO;
+}
+
+int bs_bridge_widen(struct bs_bridge *bridge, const struct bs_windows *want)
 {
 	set_mem(bridge, want->mem);
-	if (!memcmp(&bridge->now, want, sizeof(*want)))
-		return;
+	if (bridge->gone || !memcmp(&bridge->now, want, sizeof(*want)))
+		return 0;
+	if (!is_empty(pref_span(&bridge->now)))
+		return move_pref(bridge, pref_span(want));
 
-	if (is_empty(pref_span(&bridge->now))) {
-		shut_pref(bridge);
-		set_pref(bridge, want->pref);
-		set_limit_hi(bridge, want->pref_limit_hi);
-		set_base_hi(bridge, want->pref_base_hi);
-	} else {
-		set_base_hi(bridge, want->pref_base_hi);
-		set_limit_hi(bridge, want->pref_limit_hi);
-		set_pref(bridge, want->pref);
-	}
+	shut_pref(bridge);
+	set_pref(bridge, want->pref);
+	set_limit_hi(bridge, want->pref_limit_hi);
+	set_base_hi(bridge, want->pref_base_hi);
+	return 0;
 }
 
 /* A rescan reprograms any bridge that the PCI core does not count as enabled. */

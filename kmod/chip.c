@@ -2,9 +2,11 @@
 /*
  * A die's own registers: its BARs, its chip ID, the strap, and reset.
  *
- * The strap is set only while the die decodes at its planned addresses. Whenever
- * BAR1's size is in doubt, BAR1 sits where no CPU can reach it, so that a die
- * whose strap does not take never shadows a neighbour.
+ * BAR1 is sized each time before it decodes, since a reset or a resume may have
+ * changed the strap, and the strap is written only if the size is not the planned
+ * one. Until then BAR1 sits where no CPU can reach it, so that a die whose strap
+ * does not take never shadows a neighbour. What BAR1 holds is never touched: it
+ * reads all-ones until the driver has started the die.
  */
 #include "core.h"
 
@@ -22,18 +24,37 @@
 #define REG_STRAP	0x101000
 #define STRAP_OVERRIDE	BIT(31)
 #define STRAP_BAR1_SIZE GENMASK(17, 14) /* 64 MiB << n */
-#define STRAP_SHRUNK	(STRAP_OVERRIDE | FIELD_PREP(STRAP_BAR1_SIZE, 2))
 #define STRAP_MASK	(STRAP_OVERRIDE | STRAP_BAR1_SIZE)
 #define SHRUNK_SIZE	SZ_256M
+#define FULL_SIZE	(16 * PLAN_GIB)
 
 #define RESET_HOLD_MS	100
 #define RESET_SETTLE_MS 1000
 
+static bool is_k80(const struct bs_die *die)
+{
+	return die->pdev->vendor == PCI_VENDOR_ID_NVIDIA && die->pdev->device == K80_DEVICE_ID;
+}
+
 u64 bs_chip_shrunk_size(const struct bs_die *die)
 {
-	bool k80 = die->pdev->vendor == PCI_VENDOR_ID_NVIDIA && die->pdev->device == K80_DEVICE_ID;
+	return is_k80(die) && die->bar_size[PLAN_BAR1] > SHRUNK_SIZE ? SHRUNK_SIZE : 0;
+}
 
-	return k80 && die->bar_size[PLAN_BAR1] > SHRUNK_SIZE ? SHRUNK_SIZE : 0;
+/* Records a size as found. A kernel patched for these rigs leaves K80s shrunk. */
+void bs_chip_note_size(struct bs_die *die, enum plan_bar bar, u64 size)
+{
+	if (bar == PLAN_BAR1) {
+		die->found_size = size;
+		if (is_k80(die) && size == SHRUNK_SIZE)
+			size = FULL_SIZE;
+	}
+	die->bar_size[bar] = size;
+}
+
+static u32 strap_for(u64 size)
+{
+	return STRAP_OVERRIDE | FIELD_PREP(STRAP_BAR1_SIZE, ilog2(size / SZ_64M));
 }
 
 static u32 read_word(u64 address)
@@ -48,17 +69,16 @@ static u32 read_word(u64 address)
 	return value;
 }
 
-/* Returns what the word reads afterwards, which also flushes the write. */
-static u32 write_word(u64 address, u32 value)
+/* Reads the word afterwards, which flushes the write. */
+static void write_word(u64 address, u32 value)
 {
 	void __iomem *word = ioremap(address, sizeof(u32));
 
 	if (!word)
-		return U32_MAX;
+		return;
 	writel(value, word);
-	value = readl(word);
+	readl(word);
 	iounmap(word);
-	return value;
 }
 
 static u64 bar0(const struct bs_die *die)
@@ -98,6 +118,19 @@ static u64 read_bar(struct bs_die *die, enum plan_bar bar)
 	return (u64)high << 32 | (low & (u32)PCI_BASE_ADDRESS_MEM_MASK);
 }
 
+/* Decode must be off, and must stay so if this fails: the BAR could cover anything. */
+static bool place_bar(struct bs_die *die, enum plan_bar bar, u64 address)
+{
+	u64 held;
+
+	write_bar(die, bar, address);
+	held = read_bar(die, bar);
+	if (held != address)
+		pci_err(die->pdev, "BAR%u reads %#llx after %#llx was written\n",
+			bs_bar_number(bar), held, address);
+	return held == address;
+}
+
 static void set_command(struct bs_die *die, u16 clear, u16 set)
 {
 	u32 *saved = &die->pdev->saved_config_space[PCI_COMMAND / 4];
@@ -119,14 +152,13 @@ static void set_decode(struct bs_die *die, bool on)
 	set_command(die, PCI_COMMAND_MEMORY, on ? PCI_COMMAND_MEMORY : 0);
 }
 
-/* Decode must be off. */
+/* Decode must be off, until the BAR has been placed again. */
 static u64 size_bar(struct bs_die *die, enum plan_bar bar)
 {
-	u64 address = read_bar(die, bar), mask;
+	u64 mask;
 
 	write_bar(die, bar, U64_MAX);
 	mask = read_bar(die, bar);
-	write_bar(die, bar, address);
 	return mask & -mask;
 }
 
@@ -139,16 +171,28 @@ void bs_chip_save(struct bs_die *die)
 		pci_read_config_dword(die->pdev, PCI_BASE_ADDRESS_0 + 4 * i, &die->found_bars[i]);
 }
 
+static u64 found_address(const struct bs_die *die, enum plan_bar bar)
+{
+	const u32 *words = &die->found_bars[bs_bar_number(bar)];
+	u64 high = bar == PLAN_BAR0 ? 0 : words[1];
+
+	return high << 32 | (words[0] & (u32)PCI_BASE_ADDRESS_MEM_MASK);
+}
+
 void bs_chip_restore(struct bs_die *die)
 {
-	unsigned int i;
+	enum plan_bar bar;
+	bool as_found;
 
 	if (!die->touched)
 		return;
 	set_decode(die, false);
-	for (i = 0; i < BS_BAR_DWORDS; i++)
-		write_config(die, PCI_BASE_ADDRESS_0 + 4 * i, die->found_bars[i]);
-	set_command(die, U16_MAX, die->found_command);
+	as_found = size_bar(die, PLAN_BAR1) == die->found_size;
+	for (bar = 0; bar < PLAN_BARS; bar++)
+		as_found &= place_bar(die, bar, found_address(die, bar));
+	if (!as_found)
+		pci_warn(die->pdev, "its BARs are not as they were found, so decode stays off\n");
+	set_command(die, U16_MAX, die->found_command & ~(as_found ? 0 : PCI_COMMAND_MEMORY));
 	die->touched = false;
 }
 
@@ -156,18 +200,21 @@ void bs_chip_restore(struct bs_die *die)
 void bs_chip_measure(struct bs_die *die)
 {
 	enum plan_bar bar;
+	bool intact = true;
+	u64 address, size;
 	u16 command;
-	u64 size;
 
 	pci_read_config_word(die->pdev, PCI_COMMAND, &command);
 	set_decode(die, false);
 	for (bar = 0; bar < PLAN_BARS; bar++) {
+		address = read_bar(die, bar);
 		size = size_bar(die, bar);
+		intact &= place_bar(die, bar, address);
 		/* A die that is not there reads as the smallest BAR there is. */
 		if (size >= PLAN_MIB)
-			die->bar_size[bar] = size;
+			bs_chip_note_size(die, bar, size);
 	}
-	set_decode(die, command & PCI_COMMAND_MEMORY);
+	set_decode(die, intact && (command & PCI_COMMAND_MEMORY));
 	die->sized = true;
 }
 
@@ -183,97 +230,122 @@ bool bs_chip_answers(struct bs_die *die)
 	return id && id != U32_MAX;
 }
 
-/* Memory may hold all-ones, but then it can also hold something else. */
-bool bs_chip_bar1_answers(struct bs_die *die)
-{
-	u64 address = bs_die_plan(die)->bar[PLAN_BAR1].base;
-
-	if (read_word(address) != U32_MAX)
-		return true;
-	if (write_word(address, 0) == U32_MAX)
-		return false;
-	write_word(address, U32_MAX);
-	return true;
-}
-
 /* A driver has the die, so BAR1 cannot be sized; but a BAR that grows drops address bits. */
 bool bs_chip_strap_holds(struct bs_die *die)
 {
-	return (read_word(bar0(die) + REG_STRAP) & STRAP_MASK) == STRAP_SHRUNK &&
-	       read_bar(die, PLAN_BAR1) == bs_die_plan(die)->bar[PLAN_BAR1].base;
+	struct plan_range bar1 = bs_die_plan(die)->bar[PLAN_BAR1];
+
+	return (read_word(bar0(die) + REG_STRAP) & STRAP_MASK) == strap_for(bar1.size) &&
+	       read_bar(die, PLAN_BAR1) == bar1.base;
 }
 
-/* Decodes BAR0 with BAR1 far above the CPU's address bits. Decode must be off. */
-static void decode_without_bar1(struct bs_die *die)
+/* Turns decode off, and places BAR0 and BAR3. */
+static bool place_registers(struct bs_die *die)
 {
-	write_bar(die, PLAN_BAR1, BIT_ULL(62) | (u64)die->index << 48);
+	const struct plan_die *plan = bs_die_plan(die);
+
+	set_decode(die, false);
+	return place_bar(die, PLAN_BAR0, plan->bar[PLAN_BAR0].base) &&
+	       place_bar(die, PLAN_BAR3, plan->bar[PLAN_BAR3].base);
+}
+
+/* Turns decode on with BAR1 just above the CPU's address bits, where no window leads. */
+static bool decode_without_bar1(struct bs_die *die)
+{
+	u64 size = die->bar_size[PLAN_BAR1];
+	u64 beyond = round_up(BIT_ULL(boot_cpu_data.x86_phys_bits), size);
+
+	if (!place_bar(die, PLAN_BAR1, beyond + die->index * size))
+		return false;
 	set_decode(die, true);
+	return true;
 }
 
-static void clear_strap(struct bs_die *die)
+/* Leaves decode off. A die that did not hear this is told again the next time. */
+static void restore_strap(struct bs_die *die)
 {
-	decode_without_bar1(die);
+	if (!die->strap_changed || !decode_without_bar1(die))
+		return;
 	write_word(bar0(die) + REG_STRAP, die->found_strap);
 	set_decode(die, false);
-	die->strapped = false;
+	die->strap_changed = size_bar(die, PLAN_BAR1) != die->found_size;
+	place_bar(die, PLAN_BAR1, 0);
 }
 
-static int set_strap(struct bs_die *die)
+/* Leaves decode off. */
+static int resize_bar1(struct bs_die *die, u64 size)
 {
-	u64 strap = bar0(die) + REG_STRAP;
-	u32 id;
+	u32 id, strap;
 
-	decode_without_bar1(die);
+	if (!decode_without_bar1(die))
+		return -EFAULT;
 	id = read_word(bar0(die) + REG_CHIP_ID);
 	if (FIELD_GET(CHIP_ID_MODEL, id) != MODEL_GK210) {
 		set_decode(die, false);
 		return id == U32_MAX ? -EIO : -EOPNOTSUPP;
 	}
-	die->found_strap = read_word(strap);
-	write_word(strap, (die->found_strap & ~STRAP_MASK) | STRAP_SHRUNK);
+	strap = read_word(bar0(die) + REG_STRAP);
+	if (!die->strap_changed)
+		die->found_strap = strap;
+	die->strap_changed = size != die->found_size;
+	write_word(bar0(die) + REG_STRAP, (strap & ~STRAP_MASK) | strap_for(size));
 	set_decode(die, false);
 
-	die->strapped = true;
-	if (size_bar(die, PLAN_BAR1) == SHRUNK_SIZE)
+	if (size_bar(die, PLAN_BAR1) == size)
 		return 0;
-	clear_strap(die);
+	restore_strap(die);
 	return -EOPNOTSUPP;
 }
 
+/* Whether a die that has a share answers in BAR0: 0 or EIO. It writes no strap. */
+int bs_chip_probe(struct bs_die *die)
+{
+	bool answers = (die->decoding || (place_registers(die) && decode_without_bar1(die))) &&
+		       bs_chip_answers(die);
+
+	set_decode(die, die->decoding);
+	return answers ? 0 : -EIO;
+}
+
 /*
- * Decodes a die that has a share at its planned addresses. EOPNOTSUPP if it
- * cannot be shrunk as planned, and EIO if it does not answer when asked to.
+ * Decodes a die that has a share at its planned addresses. EOPNOTSUPP if BAR1 cannot
+ * be given its planned size, EFAULT if a BAR does not hold its address, and EIO if
+ * the die does not answer when it has to.
  */
 int bs_chip_enable(struct bs_die *die)
 {
-	const struct plan_die *plan = bs_die_plan(die);
+	struct plan_range bar1 = bs_die_plan(die)->bar[PLAN_BAR1];
 	int err;
 
 	if (die->decoding)
 		return 0;
-	set_decode(die, false);
-	write_bar(die, PLAN_BAR0, plan->bar[PLAN_BAR0].base);
-	write_bar(die, PLAN_BAR3, plan->bar[PLAN_BAR3].base);
-	if (plan->placement == BAR_SWAP_PLACEMENT_SHRUNK) {
-		err = set_strap(die);
-		if (err)
-			return err;
+	if (!place_registers(die))
+		return -EFAULT;
+	err = size_bar(die, PLAN_BAR1) == bar1.size ? 0 : resize_bar1(die, bar1.size);
+	if (err)
+		return err;
+	if (!place_bar(die, PLAN_BAR1, bar1.base)) {
+		restore_strap(die);
+		return -EFAULT;
 	}
-	write_bar(die, PLAN_BAR1, plan->bar[PLAN_BAR1].base);
 	set_decode(die, true);
 	die->decoding = true;
+	die->shrunk = bar1.size < die->bar_size[PLAN_BAR1];
 	return 0;
 }
 
 void bs_chip_disable(struct bs_die *die)
 {
+	bool reachable = die->decoding;
+
 	die->decoding = false;
+	die->shrunk = false;
 	bs_mmap_revoke_all(die);
 	if (die->gone)
 		return;
 	set_command(die, PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER, 0);
-	if (die->strapped)
-		clear_strap(die);
+	if (reachable)
+		restore_strap(die);
 }
 
 /* A hot-plug controller would take the loss of the link for a removal. */
@@ -332,7 +404,7 @@ int bs_chip_reset(struct bs_die *die)
 
 	mutex_lock(&bs_lock);
 	die->resets += !err;
-	die->was_reset = true;
+	die->roused = true;
 	mutex_unlock(&bs_lock);
 unlock:
 	pci_dev_unlock(pdev);

@@ -9,6 +9,8 @@
  */
 #include "core.h"
 
+#include <linux/io.h>
+
 void bs_claim_save(struct bs_claim *claim)
 {
 	claim->found = *claim->res;
@@ -110,4 +112,30 @@ void bs_claim_restore(struct bs_claim *claim)
 		pr_warn("%s: %pR has been taken meanwhile\n", res->name, res);
 		res->flags |= IORESOURCE_UNSET;
 	}
+}
+
+/*
+ * Linux keeps one memory type for each physical address. The driver maps a die's doorbells
+ * uncached and the rest of BAR1 write-combined, so in a slot one die's doorbell would take
+ * its type from another die's data, and a mapping across both types would fail. A mapping
+ * inside a reserved range takes that range's type, so all of a slot is reserved uncached.
+ *
+ * Modules can reserve a range without mapping it only by asking for write-combining. But the
+ * same rule holds for that request, and one uncached page in the range settles its type.
+ */
+int bs_claim_uncached(const struct resource *res)
+{
+	void __iomem *page = ioremap(res->start, PAGE_SIZE);
+	int err;
+
+	if (!page)
+		return -ENOMEM;
+	err = arch_io_reserve_memtype_wc(res->start, resource_size(res));
+	iounmap(page);
+	return err;
+}
+
+void bs_claim_any_type(const struct resource *res)
+{
+	arch_io_free_memtype_wc(res->start, resource_size(res));
 }

@@ -18,9 +18,8 @@
 #include "plan.h"
 #include "uapi/bar_swap.h"
 
-#define BS_NVIDIA	   "nvidia"
-#define BS_MAX_DEAD_RANGES 8
-#define BS_BAR_DWORDS	   5 /* BAR0, and two each for BAR1 and BAR3 */
+#define BS_NVIDIA     "nvidia"
+#define BS_BAR_DWORDS 5 /* BAR0, and two each for BAR1 and BAR3 */
 
 /* Lease flags that user space never sees, beside BAR_SWAP_LEASE_*. */
 #define BS_LEASE_ACQUIRED BIT(24) /* taken by ACQUIRE */
@@ -73,8 +72,11 @@ struct bs_bridge {
 	struct pci_dev *pdev;
 	struct bs_bridge *parent;
 	struct bs_claim mem, pref;
+	struct bs_claim bar; /* its own, if that may be set aside; else it has no resource */
 	struct bs_windows found, now;
+	u32 found_bar, now_bar;
 	u16 found_command;
+	bool found_no_d3cold;
 	bool enabled; /* by us */
 	bool open;    /* as a gate */
 	bool gone;    /* removed from the bus */
@@ -82,6 +84,7 @@ struct bs_bridge {
 
 struct bs_slot {
 	struct resource res;
+	bool uncached; /* its memory type is reserved */
 	struct bs_die *mapped;
 	struct list_head queue;
 	u64 contended_ns;	 /* since when the holders have kept a die waiting, or 0 */
@@ -111,10 +114,12 @@ struct bs_die {
 	bool sized;		 /* or else some of those are assumed */
 	bool decoding;		 /* at its planned addresses */
 	bool touched;		 /* its BARs or command may differ from those found */
-	bool was_reset;
-	bool strapped;
+	bool roused;		 /* it has had its first reset, or has shown that it needs none */
+	bool shrunk;		 /* it decodes, with a BAR1 that is less than the full one */
+	bool strap_changed;	 /* and found_strap is to be put back */
 	bool strap_failed;
-	u64 silent_at; /* where BAR1 did not answer when it was last tried, or 0 */
+	bool found_no_d3cold;
+	u64 found_size; /* of BAR1 */
 	u32 found_strap;
 	u32 found_bars[BS_BAR_DWORDS];
 	u16 found_command;
@@ -173,11 +178,9 @@ struct bs_board {
 	struct plan_scratch *scratch;
 	struct bs_slot slots[PLAN_MAX_SLOTS];
 	struct resource window; /* from window= */
-	unsigned int n_dead;
-	struct plan_range dead[BS_MAX_DEAD_RANGES]; /* where a BAR1 did not answer */
-	bool tried;				    /* this plan has had its trial */
-	bool stale;				    /* a better plan may exist once all is idle */
-	bool strap_proven;			    /* a strap has outlived a driver's start */
+	bool tried;		/* this plan has had its trial */
+	bool stale;		/* a better plan may exist once all is idle */
+	bool strap_proven;	/* a strap has outlived a driver's start */
 	bool suspending;
 };
 
@@ -202,6 +205,11 @@ static inline unsigned int bs_bar_number(enum plan_bar bar)
 	return bar == PLAN_BAR3 ? 3 : bar;
 }
 
+static inline bool bs_die_found_shrunk(const struct bs_die *die)
+{
+	return die->found_size < die->bar_size[PLAN_BAR1];
+}
+
 static inline bool bs_ranges_overlap(struct plan_range a, struct plan_range b)
 {
 	return a.size && b.size && a.base < b.base + b.size && b.base < a.base + a.size;
@@ -220,8 +228,9 @@ int bs_board_replan(void);
 /* bridge.c */
 struct bs_windows bs_bridge_planned(const struct bs_bridge *bridge);
 void bs_bridge_save(struct bs_bridge *bridge);
-void bs_bridge_narrow(struct bs_bridge *bridge, const struct bs_windows *want);
-void bs_bridge_widen(struct bs_bridge *bridge, const struct bs_windows *want);
+int bs_bridge_narrow(struct bs_bridge *bridge, const struct bs_windows *want);
+int bs_bridge_move_bar(struct bs_bridge *bridge, u32 address);
+int bs_bridge_widen(struct bs_bridge *bridge, const struct bs_windows *want);
 int bs_bridge_enable(struct bs_bridge *bridge);
 void bs_bridge_disable(struct bs_bridge *bridge);
 void bs_bridge_swap(struct bs_die *from, struct bs_die *to);
@@ -235,14 +244,15 @@ int bs_file_find_die(const struct bs_client *client, u32 index, struct bs_die **
 
 /* chip.c */
 u64 bs_chip_shrunk_size(const struct bs_die *die);
+void bs_chip_note_size(struct bs_die *die, enum plan_bar bar, u64 size);
 void bs_chip_save(struct bs_die *die);
 void bs_chip_restore(struct bs_die *die);
 void bs_chip_measure(struct bs_die *die);
+int bs_chip_probe(struct bs_die *die);
 int bs_chip_enable(struct bs_die *die);
 void bs_chip_disable(struct bs_die *die);
 u32 bs_chip_id(struct bs_die *die);
 bool bs_chip_answers(struct bs_die *die);
-bool bs_chip_bar1_answers(struct bs_die *die);
 bool bs_chip_strap_holds(struct bs_die *die);
 int bs_chip_reset(struct bs_die *die);
 
@@ -254,11 +264,14 @@ int bs_claim_place(struct bs_claim *claim, struct pci_dev *pdev, struct plan_ran
 		   unsigned long flags, bool shared);
 void bs_claim_restore(struct bs_claim *claim);
 int bs_claim_in_tree(struct pci_dev *pdev, struct resource *res);
+int bs_claim_uncached(const struct resource *res);
+void bs_claim_any_type(const struct resource *res);
 
 /* die.c */
 enum bar_swap_state bs_die_state(const struct bs_die *die);
 const char *bs_die_reason(const struct bs_die *die);
 bool bs_die_is_mapped(const struct bs_die *die);
+bool bs_die_is_acquired(const struct bs_die *die);
 bool bs_die_in_use(const struct bs_die *die);
 void bs_die_describe(const struct bs_die *die, struct bar_swap_die_info *info);
 void bs_die_changed(struct bs_die *die);
@@ -294,6 +307,8 @@ bool bs_lease_on_other_die(struct bs_client *client, struct bs_die *die);
 void bs_slot_advance(struct bs_slot *slot);
 
 /* legacy.c */
+int bs_legacy_init(void);
+void bs_legacy_exit(void);
 int bs_legacy_query(struct bs_client *client, void *data);
 int bs_legacy_acquire(struct bs_client *client, void *data);
 int bs_legacy_release(struct bs_client *client, void *data);
@@ -316,6 +331,7 @@ enum bs_operation {
 };
 
 int bs_operate(struct bs_client *client, struct bs_die *die, enum bs_operation op);
+int bs_operate_wake(struct bs_lease *lease);
 
 /* overstay.c */
 void bs_overstay_watch(void);
@@ -328,7 +344,7 @@ int bs_park_hand_over(struct bs_die *die);
 void bs_park_take_back(struct bs_die *die);
 
 /* pool.c */
-int bs_pool_decode(struct bs_die *die);
+int bs_pool_decode(struct bs_die *die, int (*enable)(struct bs_die *die));
 void bs_pool_release(struct bs_die *die);
 bool bs_pool_has_room(const struct bs_die *die, u32 asleep);
 
@@ -352,6 +368,7 @@ extern struct pci_device_id bs_ids[];
 int bs_survey_init(void);
 void bs_survey_exit(void);
 int bs_survey(struct plan_board *board);
+bool bs_survey_in_use(struct plan_range range);
 
 /* sysfs.c */
 extern const struct attribute_group *bs_sysfs_groups[];
@@ -360,6 +377,7 @@ void bs_sysfs_exit(void);
 
 /* trial.c */
 bool bs_trial_misplaced(const struct bs_die *die);
+bool bs_trial_needs_reset(struct bs_die *die);
 int bs_trial_examine(struct bs_die *die);
 int bs_trial_reset(void);
 int bs_trial_run(struct bs_lease *lease);

@@ -26,8 +26,6 @@ const char *bs_die_reason(const struct bs_die *die)
 		return die->slot->reason;
 	if (bs_die_plan(die)->placement != BAR_SWAP_PLACEMENT_NONE)
 		return "";
-	if (bs.n_dead && !die->foreign)
-		return "BAR1 did not answer at the only addresses that had room for it; see the kernel log, and try another slot= or window=";
 	return plan_reason_text(bs_die_plan(die)->reason);
 }
 
@@ -39,8 +37,8 @@ bool bs_die_is_mapped(const struct bs_die *die)
 	       (bs.programmed || bs_die_plan(die)->kept);
 }
 
-/* Somebody knows its addresses, so they must not change. */
-bool bs_die_in_use(const struct bs_die *die)
+/* ACQUIRE has given out its addresses, to a caller who still holds it. */
+bool bs_die_is_acquired(const struct bs_die *die)
 {
 	struct bs_lease *lease;
 
@@ -48,7 +46,13 @@ bool bs_die_in_use(const struct bs_die *die)
 	list_for_each_entry(lease, &die->holders, node)
 		if (lease->flags & BS_LEASE_TOLD)
 			return true;
-	return die->bound || die->foreign;
+	return false;
+}
+
+/* Somebody knows its addresses, so they must not change. */
+bool bs_die_in_use(const struct bs_die *die)
+{
+	return die->bound || die->foreign || bs_die_is_acquired(die);
 }
 
 void bs_die_describe(const struct bs_die *die, struct bar_swap_die_info *info)
@@ -106,7 +110,7 @@ static int strap_lost(struct bs_die *die)
 
 	/* If no strap has yet outlived the driver's start, expect that none will. */
 	for_each_die(other)
-		if (other == die || !bs.strap_proven)
+		if (other == die || (!bs.strap_proven && !bs_die_found_shrunk(other)))
 			other->strap_failed = true;
 	return bs_die_fail(
 		die, "it lost the strap that shrinks BAR1; a reset gives it another placement");
@@ -122,7 +126,7 @@ int bs_die_check(struct bs_die *die)
 		return bs_die_fail(
 			die,
 			"its registers stopped answering; reset it, and check its power and cooling");
-	if (die->strapped) {
+	if (die->shrunk) {
 		if (!bs_chip_strap_holds(die))
 			return strap_lost(die);
 		bs.strap_proven = true;

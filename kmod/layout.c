@@ -56,6 +56,16 @@ static struct target pref_target(struct bs_bridge *bridge)
 				!plan->pref.size || plan->slot != PLAN_NONE };
 }
 
+/* Empty if the plan has no say in the bridge's own BAR. One that is set aside is in no window. */
+static struct target own_bar_target(struct bs_bridge *bridge)
+{
+	struct plan_range range = bs.input->bridges[bs_bridge_index(bridge)].bar;
+	u64 aside = bs_bridge_plan(bridge)->bar_aside;
+
+	range.base = aside ?: range.base;
+	return (struct target){ &bridge->bar, range, bridge->bar.found.flags, aside };
+}
+
 static void vacate(struct target target, bool afresh)
 {
 	if (afresh || !bs_claim_is(target.claim, target.range, target.shared))
@@ -76,11 +86,15 @@ static bool stays(const struct bs_die *die)
 
 static void release_slots(void)
 {
-	unsigned int i;
+	struct bs_slot *slot;
 
-	for (i = 0; i < ARRAY_SIZE(bs.slots); i++)
-		if (bs.slots[i].res.parent)
-			release_resource(&bs.slots[i].res);
+	for (slot = bs.slots; slot < bs.slots + ARRAY_SIZE(bs.slots); slot++) {
+		if (slot->uncached)
+			bs_claim_any_type(&slot->res);
+		slot->uncached = false;
+		if (slot->res.parent)
+			release_resource(&slot->res);
+	}
 }
 
 /* A slot is claimed where the topmost bridge that forwards it would have been. */
@@ -88,6 +102,7 @@ static int claim_slot(struct bs_slot *slot)
 {
 	struct plan_range range = bs.plan->slots[slot - bs.slots].range;
 	struct bs_bridge *bridge;
+	int err;
 
 	slot->res = (struct resource){
 		.name = "bar_swap slot",
@@ -95,6 +110,11 @@ static int claim_slot(struct bs_slot *slot)
 		.end = range.base + range.size - 1,
 		.flags = PREF_FLAGS | IORESOURCE_MEM_64,
 	};
+	err = bs_claim_uncached(&slot->res);
+	if (err)
+		return err;
+	slot->uncached = true;
+
 	for_each_bridge(bridge)
 		if (!bridge->gone && bs_bridge_plan(bridge)->slot == slot - bs.slots)
 			return bs_claim_in_tree(bridge->pdev, &slot->res);
@@ -130,6 +150,8 @@ static void vacate_all(bool afresh)
 	for_each_bridge_reverse(bridge) {
 		vacate(mem_target(bridge), afresh);
 		vacate(pref_target(bridge), afresh);
+		if (own_bar_target(bridge).range.size)
+			vacate(own_bar_target(bridge), afresh);
 	}
 }
 
@@ -141,10 +163,13 @@ static int place_all(bool afresh)
 	enum plan_bar bar;
 	int err = claim_window();
 
-	for_each_bridge(bridge)
+	for_each_bridge(bridge) {
 		if (!err && !bridge->gone)
 			err = place(bridge->pdev, mem_target(bridge)) ?:
 				      place(bridge->pdev, pref_target(bridge));
+		if (!err && !bridge->gone && own_bar_target(bridge).range.size)
+			err = place(bridge->pdev, own_bar_target(bridge));
+	}
 	for_each_slot(slot)
 		if (!err && afresh)
 			err = claim_slot(slot);
@@ -164,6 +189,8 @@ void bs_layout_save(void)
 		bs_bridge_save(bridge);
 		bs_claim_save(&bridge->mem);
 		bs_claim_save(&bridge->pref);
+		if (bridge->bar.res)
+			bs_claim_save(&bridge->bar);
 	}
 	for_each_die(die) {
 		bs_chip_save(die);
@@ -184,18 +211,19 @@ int bs_layout_apply(bool afresh)
 	/* The tree comes first: what it refuses never reaches the hardware. */
 	vacate_all(afresh);
 	err = place_all(afresh);
-	if (err)
-		return err;
 
 	for_each_bridge_reverse(bridge) {
 		if (afresh)
 			bridge->open = false;
 		want = bs_bridge_planned(bridge);
-		bs_bridge_narrow(bridge, &want);
+		err = err ?: bs_bridge_narrow(bridge, &want);
 	}
+	for_each_bridge(bridge)
+		if (!err && own_bar_target(bridge).range.size)
+			err = bs_bridge_move_bar(bridge, own_bar_target(bridge).range.base);
 	for_each_bridge(bridge) {
 		want = bs_bridge_planned(bridge);
-		bs_bridge_widen(bridge, &want);
+		err = err ?: bs_bridge_widen(bridge, &want);
 		if (afresh && !err)
 			err = bs_bridge_enable(bridge);
 	}
@@ -208,12 +236,17 @@ static void restore_tree(void)
 	struct bs_die *die;
 	enum plan_bar bar;
 
+	for_each_bridge(bridge)
+		if (bridge->bar.res)
+			bs_claim_vacate(&bridge->bar);
 	vacate_all(true);
 	for_each_bridge(bridge) {
 		if (bridge->gone)
 			continue;
 		bs_claim_restore(&bridge->mem);
 		bs_claim_restore(&bridge->pref);
+		if (bridge->bar.res)
+			bs_claim_restore(&bridge->bar);
 	}
 	for_each_die(die)
 		for (bar = 0; bar < PLAN_BARS && !stays(die); bar++)
@@ -231,8 +264,10 @@ void bs_layout_restore(void)
 	restore_tree();
 	for_each_bridge_reverse(bridge)
 		bs_bridge_narrow(bridge, &bridge->found);
-	for_each_bridge(bridge)
+	for_each_bridge(bridge) {
+		bs_bridge_move_bar(bridge, bridge->found_bar);
 		bs_bridge_widen(bridge, &bridge->found);
+	}
 	for_each_die(die)
 		if (!stays(die))
 			bs_chip_restore(die);

@@ -111,3 +111,49 @@ int bs_legacy_release(struct bs_client *client, void *data)
 	mutex_unlock(&client->acquire_lock);
 	return err;
 }
+
+static void wake_if_acquired(struct bs_die *die)
+{
+	struct bs_lease lease = {};
+	bool held;
+	int err;
+
+	mutex_lock(&bs_lock);
+	held = bs_die_is_acquired(die) &&
+	       !bs_lease_take_own(&lease, die, BAR_SWAP_LEASE_TRY | BS_LEASE_SHADOW, 0);
+	mutex_unlock(&bs_lock);
+	if (!held)
+		return;
+
+	err = bs_operate_wake(&lease);
+	if (err)
+		pr_warn("die %u is acquired, but cannot be given to nvidia: %d\n", die->index, err);
+	mutex_lock(&bs_lock);
+	bs_lease_end_own(&lease);
+	mutex_unlock(&bs_lock);
+}
+
+/* Callers of ACQUIRE go on to load the driver, and expect it to have the die by the time it has. */
+static int on_module(struct notifier_block *block, unsigned long state, void *data)
+{
+	const struct module *module = data;
+	struct bs_die *die;
+
+	if (state != MODULE_STATE_LIVE || strcmp(module->name, BS_NVIDIA))
+		return NOTIFY_DONE;
+	for_each_die(die)
+		wake_if_acquired(die);
+	return NOTIFY_OK;
+}
+
+static struct notifier_block notifier = { .notifier_call = on_module };
+
+int __init bs_legacy_init(void)
+{
+	return register_module_notifier(&notifier);
+}
+
+void bs_legacy_exit(void)
+{
+	unregister_module_notifier(&notifier);
+}

@@ -110,11 +110,16 @@ static int __init bs_init(void)
 	err = bs_power_init();
 	if (err)
 		goto undo_park;
-	err = bs_chardev_init();
+	err = bs_legacy_init();
 	if (err)
 		goto undo_power;
+	err = bs_chardev_init();
+	if (err)
+		goto undo_legacy;
 	return 0;
 
+undo_legacy:
+	bs_legacy_exit();
 undo_power:
 	bs_power_exit();
 undo_park:
@@ -133,6 +138,7 @@ undo_mmap:
 static void __exit bs_exit(void)
 {
 	bs_chardev_exit();
+	bs_legacy_exit();
 	bs_power_exit();
 	bs_park_exit();
 	bs_board_exit();

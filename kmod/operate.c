@@ -15,13 +15,13 @@ static int sleep_die(struct bs_die *die)
 
 static int first_reset(struct bs_die *die)
 {
-	int err = die->was_reset ? 0 : bs_chip_reset(die);
+	int err = bs_trial_needs_reset(die) ? bs_chip_reset(die) : 0;
 
 	/* A die that offers no reset can still be used as it is. */
 	return err == -ENOTTY ? 0 : err;
 }
 
-/* Resets a parked die if @reset or if it never was, decodes it, and sees that it answers. */
+/* Resets a parked die if @reset or if it needs one, decodes it, and sees that it answers. */
 static int make_ready(struct bs_die *die, bool reset)
 {
 	bool misplaced;
@@ -104,6 +104,7 @@ static int obstacle(const struct bs_lease *lease, enum bs_operation op)
 	return err;
 }
 
+/* @client may be NULL, unless @op is DECODE. */
 static int perform(struct bs_client *client, struct bs_lease *lease, enum bs_operation op)
 {
 	struct bs_die *die = lease->die;
@@ -162,6 +163,22 @@ static int attempt(struct bs_client *client, struct bs_lease *lease, enum bs_ope
 	return err;
 }
 
+static int persist(struct bs_client *client, struct bs_lease *lease, enum bs_operation op)
+{
+	int err;
+
+	do
+		err = attempt(client, lease, op);
+	while (err == REPLAN);
+	return err;
+}
+
+/* WAKE, under a lease of the module's own. */
+int bs_operate_wake(struct bs_lease *lease)
+{
+	return persist(NULL, lease, BS_OP_WAKE);
+}
+
 int bs_operate(struct bs_client *client, struct bs_die *die, enum bs_operation op)
 {
 	struct bs_lease lease;
@@ -174,9 +191,7 @@ int bs_operate(struct bs_client *client, struct bs_die *die, enum bs_operation o
 		return err;
 
 	if (op != BS_OP_SLEEP) {
-		do
-			err = attempt(client, &lease, op);
-		while (err == REPLAN);
+		err = persist(client, &lease, op);
 	} else {
 		/* Without bs_plan_sem, which an unbind that never ends would hold for good. */
 		err = mutex_lock_killable(&die->op_lock);

@@ -24,13 +24,13 @@ static struct bs_die *die_of(const struct pci_dev *pdev)
 	return NULL;
 }
 
-/* A reset through sysfs may clear the strap, so decode must not come back by itself. */
+/* A reset through sysfs may change the strap, so decode must not come back by itself. */
 static void park_reset_prepare(struct pci_dev *pdev)
 {
 	struct bs_die *die = die_of(pdev);
 
 	mutex_lock(&bs_lock);
-	if (die && die->strapped)
+	if (die && bs.programmed && (die->shrunk || bs_die_found_shrunk(die)))
 		bs_chip_disable(die);
 	mutex_unlock(&bs_lock);
 }

@@ -46,8 +46,8 @@ static int take_share(struct bs_die *die)
 		"another device has taken its register space since the first use; reload bar_swap");
 }
 
-/* Gives a leased die a share and turns its decode on. Fails like bs_chip_enable(), or ENOSPC. */
-int bs_pool_decode(struct bs_die *die)
+/* Gives a leased die a share, and calls @enable on it. Fails like that, or with ENOSPC. */
+int bs_pool_decode(struct bs_die *die, int (*enable)(struct bs_die *die))
 {
 	int err;
 
@@ -59,7 +59,7 @@ int bs_pool_decode(struct bs_die *die)
 	else if (bs.suspending)
 		err = -EBUSY;
 	else
-		err = take_share(die) ?: bs_chip_enable(die);
+		err = take_share(die) ?: enable(die);
 	mutex_unlock(&bs_lock);
 	pci_unlock_rescan_remove();
 	return err;

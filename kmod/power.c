@@ -15,7 +15,9 @@ static int prepare(void)
 
 	for_each_die(die) {
 		/* A lease on a parked die means that it is about to wake. */
-		if (die->bound ? die->slot || die->strapped : !list_empty(&die->holders)) {
+		if (die->bound ?
+			    die->slot || bs_die_plan(die)->placement == BAR_SWAP_PLACEMENT_SHRUNK :
+			    !list_empty(&die->holders)) {
 			pr_warn("refusing to suspend: die %u is in use; put it to sleep first\n",
 				die->index);
 			return -EBUSY;

@@ -43,6 +43,31 @@ static void let_go(struct pci_dev *pdev)
 	pci_dev_put(pdev);
 }
 
+/* A switch that enters D3cold is lost until the next boot. Returns what to give back. */
+static bool forbid_d3cold(struct pci_dev *pdev)
+{
+	bool was_forbidden = pdev->no_d3cold;
+
+	pci_d3cold_disable(pdev);
+	return was_forbidden;
+}
+
+static void restore_d3cold(struct pci_dev *pdev, bool was_forbidden)
+{
+	if (!was_forbidden)
+		pci_d3cold_enable(pdev);
+}
+
+/* A switch's own registers, which no driver has asked for. */
+static bool has_idle_bar(struct pci_dev *pdev)
+{
+	const struct resource *res = &pdev->resource[0];
+	const unsigned long kind = IORESOURCE_TYPE_BITS | IORESOURCE_PREFETCH | IORESOURCE_MEM_64;
+
+	return pci_upstream_bridge(pdev) && (res->flags & kind) == IORESOURCE_MEM && res->parent &&
+	       !res->child;
+}
+
 static bool has_gpu_bars(struct pci_dev *pdev)
 {
 	const u32 wide = PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH;
@@ -79,7 +104,10 @@ static struct bs_bridge *add_bridge_above(struct pci_dev *pdev)
 	bridge->parent = parent;
 	bridge->mem.res = &above->resource[PCI_BRIDGE_MEM_WINDOW];
 	bridge->pref.res = &above->resource[PCI_BRIDGE_PREF_MEM_WINDOW];
+	if (has_idle_bar(above))
+		bridge->bar.res = &above->resource[0];
 	hold(above);
+	bridge->found_no_d3cold = forbid_d3cold(above);
 	return bridge;
 }
 
@@ -89,9 +117,11 @@ static int add_die(struct pci_dev *pdev)
 	struct bs_die *die = &bs.dies[bs.n_dies];
 	struct resource *res;
 	enum plan_bar bar;
+	u64 size;
 
 	die->index = bs.n_dies++;
 	die->pdev = pdev;
+	die->found_no_d3cold = forbid_d3cold(pdev);
 	INIT_LIST_HEAD(&die->holders);
 	mutex_init(&die->op_lock);
 	INIT_WORK(&die->reset_work, bs_trial_reset_work);
@@ -100,12 +130,12 @@ static int add_die(struct pci_dev *pdev)
 	for (bar = 0; bar < PLAN_BARS; bar++) {
 		res = &pdev->resource[bs_bar_number(bar)];
 		die->claims[bar].res = res;
-		die->bar_size[bar] = resource_size(res);
-		if (!res->flags || die->bar_size[bar] < PLAN_MIB ||
-		    !is_power_of_2(die->bar_size[bar])) {
-			die->bar_size[bar] = assumed_size[bar];
+		size = resource_size(res);
+		if (!res->flags || size < PLAN_MIB || !is_power_of_2(size)) {
+			size = assumed_size[bar];
 			die->sized = false;
 		}
+		bs_chip_note_size(die, bar, size);
 	}
 
 	die->parent = add_bridge_above(pdev);
@@ -160,14 +190,19 @@ int __init bs_survey_init(void)
 
 void bs_survey_exit(void)
 {
+	struct bs_bridge *bridge;
 	struct bs_die *die;
 
 	for_each_die(die) {
 		kfree(die->config);
+		restore_d3cold(die->pdev, die->found_no_d3cold);
 		let_go(die->pdev);
 	}
-	while (bs.n_bridges)
-		let_go(bs.bridges[--bs.n_bridges].pdev);
+	while (bs.n_bridges) {
+		bridge = &bs.bridges[--bs.n_bridges];
+		restore_d3cold(bridge->pdev, bridge->found_no_d3cold);
+		let_go(bridge->pdev);
+	}
 }
 
 /* Where a claim is in the resource tree; empty if it is not there. */
@@ -186,7 +221,8 @@ static bool is_ours(const struct resource *res)
 	enum plan_bar bar;
 
 	for (i = 0; i < bs.n_bridges; i++)
-		if (res == bs.bridges[i].mem.res || res == bs.bridges[i].pref.res)
+		if (res == bs.bridges[i].mem.res || res == bs.bridges[i].pref.res ||
+		    res == bs.bridges[i].bar.res)
 			return true;
 	for (i = 0; i < bs.n_dies; i++)
 		for (bar = 0; bar < PLAN_BARS; bar++)
@@ -285,12 +321,41 @@ static void describe_die(struct plan_board_die *out, struct bs_die *die, bool as
 	out->shrunk_size = bs_chip_shrunk_size(die);
 	out->strap_failed = die->strap_failed;
 	out->in_use = bs_die_in_use(die);
-	out->shrunk = out->in_use && die->strapped;
+	out->shrunk = bs_die_found_shrunk(die);
+	if (out->in_use && die->decoding)
+		out->shrunk = die->shrunk;
 	for (bar = 0; bar < PLAN_BARS; bar++) {
 		out->bar[bar].size = die->bar_size[bar];
-		if (as_found || !bs.programmed || out->in_use)
+		if (as_found || !bs.programmed || out->in_use || bs_die_plan(die)->kept)
 			out->bar[bar].base = present(&die->claims[bar], as_found).base;
 	}
+}
+
+/* One that an earlier plan has set aside stays there while any die is in use. */
+static int describe_own_bar(struct plan_board *board, struct bs_bridge *bridge, bool as_found)
+{
+	struct plan_range *bar = &board->bridges[bs_bridge_index(bridge)].bar;
+
+	if (!bridge->bar.res)
+		return 0;
+	*bar = present(&bridge->bar, as_found);
+	return bar->size ? 0 : add_busy(board, range_of(bridge->bar.res), PLAN_NONE);
+}
+
+/* Whether anything in @range may be accessed at this moment: RAM, another device, or a die. */
+bool bs_survey_in_use(struct plan_range range)
+{
+	bool in_use = range.base < bs.input->ram_top;
+	struct bs_die *die;
+	enum plan_bar bar;
+	unsigned int i;
+
+	for (i = 0; i < bs.input->n_busy; i++)
+		in_use |= bs_ranges_overlap(range, bs.input->busy[i].range);
+	for_each_die(die)
+		for (bar = 0; bar < PLAN_BARS && bs_die_in_use(die); bar++)
+			in_use |= bs_ranges_overlap(range, claimed_range(&die->claims[bar]));
+	return in_use;
 }
 
 /* Fills a zeroed @board. The caller holds the rescan lock. */
@@ -315,8 +380,6 @@ int bs_survey(struct plan_board *board)
 	}
 
 	err = add_window_rivals(board);
-	for (i = 0; i < bs.n_dead && !err; i++)
-		err = add_busy(board, bs.dead[i], PLAN_NONE);
 
 	board->n_dies = bs.n_dies;
 	for_each_die(die) {
@@ -333,6 +396,7 @@ int bs_survey(struct plan_board *board)
 			.mem = present(&bridge->mem, as_found),
 			.pref = present(&bridge->pref, as_found),
 		};
+		err = err ?: describe_own_bar(board, bridge, as_found);
 		err = err ?: add_busy_children(board, bridge->mem.res, i);
 		err = err ?: add_busy_children(board, bridge->pref.res, i);
 	}

@@ -48,8 +48,9 @@ enum bar_swap_state {
  *
  * ACQUIRE gives up this file's earlier ACQUIRE, takes a pinning lease, decodes
  * the die's registers and guards the caller (see GUARD). It fails like LEASE,
- * with a deadline of 30 s, and like WAKE: it too resets a die before its first
- * use. RELEASE fails with ENOLCK unless this file acquired that die.
+ * with a deadline of 30 s, and like WAKE: it too may reset a die before its first
+ * use. If nvidia is loaded while the die is held, it is given the die. RELEASE
+ * fails with ENOLCK unless this file acquired that die.
  */
 struct bar_swap_query {
 	__u32 n_dies;
@@ -199,14 +200,14 @@ struct bar_swap_lease_list {
 /*
  * WAKE, SLEEP and RESET (admin) need the die's lease on this file: ENOLCK.
  *
- * WAKE gives a parked die register space, resets it before its first use, checks
- * that it answers, and binds it to nvidia. It succeeds on a live die.
+ * WAKE gives a parked die register space, checks that BAR0 answers, and binds it to
+ * nvidia. Before its first use a die is reset, unless it is shrunk and answers as
+ * it is. WAKE succeeds on a live die.
  *   ENOSPC  no register space is free; see ROOM
  *   ENOPKG  no PCI driver named nvidia is loaded
  *   EIO     the die has failed, before or now; DIE_INFO has the reason
- *   EAGAIN  a strap did not take or a range of addresses proved dead, and the
- *           board has a new plan. The die is parked, and its leases have ended:
- *           take the lease again, and retry
+ *   EAGAIN  a strap did not take, and the board has a new plan. The die is
+ *           parked, and its leases have ended: take the lease again, and retry
  *
  * SLEEP unbinds nvidia and parks the die; a failed die stays failed. The driver
  * waits for its last close, so make sure that nothing has the die open.
@@ -270,7 +271,7 @@ struct bar_swap_config {
  * but needs no driver, and does nothing to a live die.
  */
 enum bar_swap_step {
-	/* Resets this die if it never was, and those that a new plan is tried on. */
+	/* The first reset of this die, and of those that a new plan is tried on, if needed. */
 	BAR_SWAP_STEP_RESET = 1,
 	/* Tries a new plan, straps included; decodes the die, and reads its chip ID. */
 	BAR_SWAP_STEP_DECODE,
@@ -305,7 +306,8 @@ struct bar_swap_hands_off {
  * mmap() at BAR_SWAP_MMAP_BAR1(die) + offset gives BAR1. It needs CAP_SYS_RAWIO
  * (EPERM), MAP_SHARED (EINVAL), the die's lease on this file (ENOLCK), and a die
  * that WAKE, RESET or ACQUIRE has made decode (ENXIO). Without the last two, an
- * access raises SIGBUS. A forked child does not inherit the mapping.
+ * access raises SIGBUS. A forked child does not inherit the mapping. BAR1 reads
+ * all-ones until the driver has started the die.
  */
 #define BAR_SWAP_MMAP_STATUS	0
 #define BAR_SWAP_MMAP_BAR1(die) (((__u64)(die) + 1) << 40)

@@ -169,14 +169,31 @@ bool faults(const volatile uint32_t *word)
 	return faulted;
 }
 
-/* The driver can start a live die, ring its doorbell, and stop it again. */
-void assert_works(unsigned int die)
+/* Has the driver start a live die, which rings its doorbell. Returns the open node. */
+int start_die(unsigned int die)
 {
 	int fd = holding(die, 0), node = open_nvidia(die);
 
 	assert_ok(node < 0 ? errno : 0);
 	assert_ok(on_die(fd, BAR_SWAP_IOC_CHECK, die));
+	close(fd);
+	return node;
+}
+
+void stop_die(unsigned int die, int node)
+{
+	int fd = holding(die, TEARDOWN);
+
 	close(node);
+	close(fd);
+}
+
+/* The driver can start a live die, and stop it again. */
+void assert_works(unsigned int die)
+{
+	int fd = holding(die, 0);
+
+	close(start_die(die));
 	close(fd);
 }
 

@@ -55,6 +55,8 @@ const char *rig(const char *format, ...) PRINTF(1);
 long rig_count(const char *command);
 long rig_die(unsigned int die, const char *field);
 const char *pci_address(unsigned int die);
+const char *above(unsigned int die, unsigned int levels);
+void write_config(const char *device, unsigned int offset, uint32_t value);
 const char *driver_of(unsigned int die);
 const char *read_file(const char *format, ...) PRINTF(1);
 int write_file(const char *text, const char *format, ...) PRINTF(2);
@@ -89,6 +91,8 @@ unsigned int list_leases(struct bar_swap_lease_info *leases, unsigned int size);
 unsigned int count_leases(uint32_t mask, uint32_t flags);
 volatile uint32_t *map_bar1(int fd, unsigned int die);
 bool faults(const volatile uint32_t *word);
+int start_die(unsigned int die);
+void stop_die(unsigned int die, int node);
 void assert_works(unsigned int die);
 
 /* A thread in one ioctl. */
@@ -137,8 +141,9 @@ int test_board(void);
 int test_exit(void);
 int test_strap(void);
 int test_fuzz(void);
-int test_sixteen(void);
 int test_btc_s37(void);
+int test_strapped(void);
+int test_tight(void);
 int test_no_window(void);
 int test_other_cards(void);
 int test_ovmf(void);

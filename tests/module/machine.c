@@ -18,7 +18,7 @@
 #define NVIDIA_MAJOR 195
 #define NVIDIA_OPTIONS                                                                             \
 	"NVreg_EnableMSI=0 NVreg_DynamicPowerManagement=0 "                                        \
-	"NVreg_RegistryDwords=RmAllowNoGpuInit=1;RmRcWatchdog=0;RMBar1ApertureSizeMB=256"
+	"NVreg_RegistryDwords=RmAllowNoGpuInit=1;RmRcWatchdog=0"
 
 #define FORMAT(buffer, format)                                                                     \
 	do {                                                                                       \
@@ -86,6 +86,30 @@ const char *pci_address(unsigned int die)
 
 	assert_int_equal(sscanf(line_of_die(die), "%*s %15s", address), 1);
 	return address;
+}
+
+/* The address of a bridge on the way to the die. */
+const char *above(unsigned int die, unsigned int levels)
+{
+	static char target[PATH_MAX];
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), PCI "/%s/%.*s", pci_address(die), (int)(3 * levels),
+		 "../../../");
+	assert_non_null(realpath(path, target));
+	return strrchr(target, '/') + 1;
+}
+
+/* As firmware might have. */
+void write_config(const char *device, unsigned int offset, uint32_t value)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	snprintf(path, sizeof(path), PCI "/%s/config", device);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	assert_int_equal(pwrite(fd, &value, sizeof(value), offset), sizeof(value));
+	close(fd);
 }
 
 const char *driver_of(unsigned int die)

@@ -10,21 +10,14 @@ static const struct {
 	const char *name;
 	int (*run)(void);
 } groups[] = {
-	{ "load", test_load },
-	{ "legacy", test_legacy },
-	{ "leases", test_leases },
-	{ "input", test_input },
-	{ "mappings", test_mappings },
-	{ "events", test_events },
-	{ "dies", test_dies },
-	{ "board", test_board },
-	{ "exit", test_exit },
-	{ "strap", test_strap },
-	{ "fuzz", test_fuzz },
-	{ "sixteen", test_sixteen },
-	{ "btc-s37", test_btc_s37 },
-	{ "no-window", test_no_window },
-	{ "other-cards", test_other_cards },
+	{ "load", test_load },		 { "legacy", test_legacy },
+	{ "leases", test_leases },	 { "input", test_input },
+	{ "mappings", test_mappings },	 { "events", test_events },
+	{ "dies", test_dies },		 { "board", test_board },
+	{ "exit", test_exit },		 { "strap", test_strap },
+	{ "fuzz", test_fuzz },		 { "btc-s37", test_btc_s37 },
+	{ "strapped", test_strapped },	 { "tight", test_tight },
+	{ "no-window", test_no_window }, { "other-cards", test_other_cards },
 	{ "ovmf", test_ovmf },
 };
 

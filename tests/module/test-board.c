@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* What the rest of the kernel may do to the board while dies are at work. */
 #include <glob.h>
+#include <linux/pci_regs.h>
 
 #include "harness.h"
 
@@ -88,28 +89,95 @@ TEST(suspend_goes_ahead_while_all_dies_are_parked)
 
 TEST(runtime_power_management_leaves_dies_and_bridges_on)
 {
-	const char *above[] = { ".", "..", "../..", "../../.." };
+	const char *path[] = { ".", "..", "../..", "../../.." };
 
 	assert_ok(wake(0));
 	assert_ok(wake(1));
 	for (unsigned int die = 0; die < 4; die++) {
-		for (size_t i = 0; i < COUNT(above); i++) {
+		for (size_t i = 0; i < COUNT(path); i++) {
 			/* A bridge waits before it sleeps; make it decide now. */
 			write_file("0", PCI "/%s/%s/power/autosuspend_delay_ms", pci_address(die),
-				   above[i]);
+				   path[i]);
 			assert_ok(write_file("auto", PCI "/%s/%s/power/control", pci_address(die),
-					     above[i]));
+					     path[i]));
 		}
 	}
 	assert_ok(operate(BAR_SWAP_IOC_RESET, 2));
 	assert_works(0);
 	assert_only_mapped(0);
 	for (unsigned int die = 0; die < 4; die++)
-		for (size_t i = 0; i < COUNT(above); i++)
+		for (size_t i = 0; i < COUNT(path); i++)
 			assert_string_equal(read_file(PCI "/%s/%s/power/runtime_status",
-						      pci_address(die), above[i]),
+						      pci_address(die), path[i]),
 					    "active");
 	write_to_all(PCI "/*/power/control", "on");
+}
+
+TEST(d3cold_is_forbidden_while_the_module_is_loaded)
+{
+	const char *count = "/sys/module/rig_restore/parameters/no_d3cold";
+
+	assert_ok(insert_module("restore/rig_restore", ""));
+	load("");
+	/* Two cards, each with two dies and four bridges. */
+	assert_string_equal(read_file("%s", count), "12");
+	assert_ok(remove_module("bar_swap"));
+	assert_string_equal(read_file("%s", count), "0");
+	assert_ok(remove_module("rig_restore"));
+}
+
+/* Gives a card's root port a prefetchable window, and has it forward. */
+static void leave_window(unsigned int die, uint64_t first, uint64_t last)
+{
+	write_config(above(die, 3), PCI_PREF_BASE_UPPER32, UINT32_MAX);
+	write_config(above(die, 3), PCI_PREF_MEMORY_BASE,
+		     (first >> 16 & 0xfff0) | (last & 0xfff00000));
+	write_config(above(die, 3), PCI_PREF_LIMIT_UPPER32, last >> 32);
+	write_config(above(die, 3), PCI_PREF_BASE_UPPER32, first >> 32);
+}
+
+static void read_window(unsigned int die, uint32_t words[static 3])
+{
+	char path[64];
+	int fd;
+
+	snprintf(path, sizeof(path), PCI "/%s/config", above(die, 3));
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	assert_int_equal(pread(fd, words, 12, PCI_PREF_MEMORY_BASE), 12);
+	close(fd);
+}
+
+/*
+ * The plan moves the base of one card's window from 0xef0000000 up to 0xfe0000000. With the
+ * lower half written first, it would cover the other card's window for a moment; and with the
+ * upper half first, on the way back.
+ */
+TEST(a_window_that_crosses_4g_never_covers_its_neighbour)
+{
+	unsigned int top;
+	uint32_t found[2][3];
+
+	load("");
+	assert_ok(configure(BAR_SWAP_CONFIG_SHRINK));
+	top = die_info(0)->bar1_addr > die_info(2)->bar1_addr ? 0 : 2;
+	for (unsigned int card = 0; card < 2; card++)
+		read_window(2 * card, found[card]);
+	leave_window(2 - top, 0xee0000000, 0xeefffffff);
+	leave_window(top, 0xef0000000, 0xfffffffff);
+	rig("clear");
+
+	assert_ok(wake(top));
+	assert_works(top);
+	assert_ok(operate(BAR_SWAP_IOC_SLEEP, top));
+	assert_ok(remove_module("bar_swap"));
+	assert_contains(rig("dump"), "pref=0xef0000000-0xfffffffff");
+	assert_string_equal(rig("findings"), "");
+
+	for (unsigned int card = 0; card < 2; card++)
+		for (unsigned int i = 0; i < 3; i++)
+			write_config(above(2 * card, 3), PCI_PREF_MEMORY_BASE + 4 * i,
+				     found[card][i]);
+	rig("clear");
 }
 
 GROUP(test_board, "board", SHARED(a_rescan_changes_nothing),
@@ -117,4 +185,6 @@ GROUP(test_board, "board", SHARED(a_rescan_changes_nothing),
       SHARED(a_restore_keeps_register_space_given_since_the_save),
       SHARED(suspend_is_refused_while_a_swapped_die_is_live),
       SHARED(suspend_goes_ahead_while_all_dies_are_parked),
-      SHARED(runtime_power_management_leaves_dies_and_bridges_on))
+      SHARED(runtime_power_management_leaves_dies_and_bridges_on),
+      FRESH(d3cold_is_forbidden_while_the_module_is_loaded),
+      FRESH(a_window_that_crosses_4g_never_covers_its_neighbour))

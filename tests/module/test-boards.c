@@ -61,11 +61,20 @@ static void sleep_all(void)
 		assert_ok(operate(BAR_SWAP_IOC_SLEEP, die));
 }
 
-/* The default board */
+/* btc-s37 */
 
-TEST(sixteen_shrunk_dies_have_bar1s_of_their_own)
+/* This comes first, while the eighth card is still as it is after a boot. */
+TEST(sixteen_dies_shrink_and_only_the_silent_ones_are_reset)
 {
+	long resets[16];
+
+	for (unsigned int die = 0; die < 16; die++)
+		resets[die] = rig_die(die, "resets=");
 	assert_sixteen_shrunk();
+	for (unsigned int die = 0; die < 16; die++) {
+		assert_int_equal(rig_die(die, "resets=") > resets[die], die >= 14);
+		assert_true(die_info(die)->bar1_addr >= SLOT);
+	}
 	sleep_all();
 	assert_ok(configure(0));
 }
@@ -74,12 +83,13 @@ TEST(sixteen_live_dies_keep_their_patterns_through_a_thousand_swaps)
 {
 	volatile uint32_t *words[16];
 	unsigned int seed = 1, die = 0;
-	int fd = open_device();
+	int fd = open_device(), nodes[16];
 
 	assert_all_work(16);
 	assert_int_equal(count_placed(BAR_SWAP_PLACEMENT_SWAPPED), 16);
 	for (unsigned int i = 0; i < 16; i++) {
 		assert_ok(lease(fd, i, 0));
+		nodes[i] = start_die(i);
 		words[i] = map_bar1(fd, i);
 		*words[i] = 0xd1e00000 + i;
 		assert_ok(unlease(fd, i, 0));
@@ -93,19 +103,108 @@ TEST(sixteen_live_dies_keep_their_patterns_through_a_thousand_swaps)
 		assert_ok(unlease(fd, die, 0));
 		assert_in_range(rig_count("accesses") - accesses, 0, 4);
 	}
+	for (unsigned int i = 0; i < 16; i++)
+		stop_die(i, nodes[i]);
 }
 
-/* The fixture has unloaded the module, and compared the board with that at boot. */
-TEST(unloading_puts_sixteen_dies_back)
+TEST(a_named_slot_is_kept_even_if_the_driver_cannot_start_a_die_there)
 {
-	assert_string_equal(driver_of(15), "");
+	int fd;
+
+	load("slot=0x800000000");
+	assert_ok(wake(0));
+	fd = holding(0, 0);
+	assert_int_equal(open_nvidia(0), -1);
+	assert_ok(on_die(fd, BAR_SWAP_IOC_SLEEP, 0));
+	assert_ok(on_die(fd, BAR_SWAP_IOC_RESET, 0));
+	assert_int_equal(die_info(0)->bar1_addr, 0x800000000);
 }
 
-GROUP(test_sixteen, "sixteen", SHARED(sixteen_shrunk_dies_have_bar1s_of_their_own),
-      SHARED(sixteen_live_dies_keep_their_patterns_through_a_thousand_swaps),
-      FRESH(unloading_puts_sixteen_dies_back))
+TEST(a_named_slot_on_the_network_card_is_refused)
+{
+	assert_errno(insert_module("bar_swap", "slot=0x400000000"), EINVAL);
+	assert_contains(new_kernel_log(), "another device uses");
+}
 
-/* btc-s37: 256 MiB below 4 GiB, a network card, and a range that reaches nothing */
+TEST(straps_that_fail_send_no_die_to_another_range)
+{
+	load("");
+	rig("fault 0 strap-ignored");
+	rig("fault 5 strap-ignored");
+	assert_ok(configure(SHRINK));
+	assert_ok(wake_wherever(0));
+	for (unsigned int die = 0; die < 16; die++)
+		assert_true(die_info(die)->bar1_addr >= SLOT);
+}
+
+GROUP(test_btc_s37, "btc-s37", SHARED(sixteen_dies_shrink_and_only_the_silent_ones_are_reset),
+      SHARED(sixteen_live_dies_keep_their_patterns_through_a_thousand_swaps),
+      FRESH(a_named_slot_is_kept_even_if_the_driver_cannot_start_a_die_there),
+      FRESH(a_named_slot_on_the_network_card_is_refused),
+      FRESH(straps_that_fail_send_no_die_to_another_range))
+
+/* btc-s37-strapped, with two cards */
+
+/* Where Linux has put it: the second line of the resources. */
+static uint64_t bar1_at_boot(unsigned int die)
+{
+	return strtoull(strchr(read_file(PCI "/%s/resource", pci_address(die)), '\n'), NULL, 16);
+}
+
+TEST(dies_that_are_found_shrunk_are_left_alone_in_every_mode)
+{
+	uint64_t addresses[4];
+	long resets = rig_die(0, "resets=");
+
+	for (unsigned int die = 0; die < 4; die++)
+		addresses[die] = bar1_at_boot(die);
+	load("");
+	for (uint32_t config = 0; config <= SHRINK; config++) {
+		assert_ok(configure(config));
+		assert_all_work(4);
+		for (unsigned int die = 0; die < 4; die++) {
+			assert_int_equal(die_info(die)->placement, BAR_SWAP_PLACEMENT_SHRUNK);
+			assert_int_equal(die_info(die)->bar1_addr, addresses[die]);
+			assert_int_equal(rig_die(die, "resets="), resets);
+			assert_int_equal(rig_die(die, "straps="), 0);
+		}
+		sleep_all();
+	}
+}
+
+TEST(a_found_strap_that_a_reset_clears_is_set_again_in_every_mode)
+{
+	uint64_t address = bar1_at_boot(1);
+
+	load("");
+	rig("fault all reset-clears-strap");
+	for (uint32_t config = 0; config <= SHRINK; config++) {
+		assert_ok(configure(config));
+		assert_all_work(4);
+		assert_ok(operate(BAR_SWAP_IOC_SLEEP, 1));
+		assert_ok(operate(BAR_SWAP_IOC_RESET, 1));
+		assert_all_work(4);
+		assert_int_equal(rig_die(1, "straps="), 1 + config);
+		assert_int_equal(die_info(1)->bar1_addr, address);
+		sleep_all();
+	}
+}
+
+TEST(a_found_strap_is_set_again_after_a_reset_through_sysfs_too)
+{
+	load("");
+	rig("fault 2 reset-clears-strap");
+	assert_ok(wake(3));
+	assert_ok(write_file("1", PCI "/%s/reset", pci_address(2)));
+	assert_all_work(4);
+	assert_int_equal(die_info(2)->bar1_size, 256 * MIB);
+}
+
+GROUP(test_strapped, "strapped", FRESH(dies_that_are_found_shrunk_are_left_alone_in_every_mode),
+      FRESH(a_found_strap_that_a_reset_clears_is_set_again_in_every_mode),
+      FRESH(a_found_strap_is_set_again_after_a_reset_through_sysfs_too))
+
+/* tight: 256 MiB below 4 GiB */
 
 TEST(sixteen_shrunk_dies_fit_with_bar3_above_4g)
 {
@@ -148,25 +247,16 @@ TEST(acquire_takes_register_space_from_dies_that_were_released)
 	}
 }
 
-TEST(a_named_slot_that_reaches_nothing_fails_the_die_with_a_reason)
+/* The fixture has unloaded the module, and compared the board with that at boot. */
+TEST(unloading_puts_sixteen_dies_back)
 {
-	load("slot=0x800000000");
-	assert_errno(wake(0), EIO);
-	assert_contains(die_info(0)->reason, "does not answer at 0x800000000");
-	assert_string_equal(driver_of(0), "bar_swap");
+	assert_string_equal(driver_of(15), "");
 }
 
-TEST(a_named_slot_on_the_network_card_is_refused)
-{
-	assert_errno(insert_module("bar_swap", "slot=0x400000000"), EINVAL);
-	assert_contains(new_kernel_log(), "another device uses");
-}
-
-GROUP(test_btc_s37, "btc-s37", SHARED(sixteen_shrunk_dies_fit_with_bar3_above_4g),
+GROUP(test_tight, "tight", SHARED(sixteen_shrunk_dies_fit_with_bar3_above_4g),
       SHARED(swapped_dies_take_turns_in_the_pool),
       SHARED(acquire_takes_register_space_from_dies_that_were_released),
-      FRESH(a_named_slot_that_reaches_nothing_fails_the_die_with_a_reason),
-      FRESH(a_named_slot_on_the_network_card_is_refused))
+      FRESH(unloading_puts_sixteen_dies_back))
 
 /* btc-s37 with two cards and no 64-bit window */
 
@@ -192,18 +282,7 @@ TEST(a_named_window_makes_room)
 	assert_contains(read_file("/proc/iomem"), "c00000000-fffffffff : bar_swap window");
 }
 
-TEST(a_named_window_that_reaches_nothing_is_found_out_on_the_die)
-{
-	load("window=0x800000000-0xbffffffff");
-	assert_errno(wake(0), EAGAIN);
-	assert_errno(wake(0), EIO);
-	assert_contains(die_info(0)->reason, "does not answer at 0x800000000");
-	assert_int_equal(die_info(1)->placement, BAR_SWAP_PLACEMENT_SWAPPED);
-	assert_int_equal(die_info(1)->state, BAR_SWAP_STATE_PARKED);
-	assert_string_equal(driver_of(0), "bar_swap");
-}
-
-TEST(the_part_of_a_named_window_that_answers_is_used)
+TEST(the_top_of_a_named_window_is_used)
 {
 	load("window=0x800000000-0xfffffffff");
 	assert_all_work(4);
@@ -239,9 +318,7 @@ TEST(a_removed_die_fails_and_the_others_go_on)
 
 /* The last of these changes the board for good. */
 GROUP(test_no_window, "no-window", FRESH(a_board_with_no_room_says_so_and_is_left_as_it_is),
-      FRESH(a_named_window_makes_room),
-      FRESH(a_named_window_that_reaches_nothing_is_found_out_on_the_die),
-      FRESH(the_part_of_a_named_window_that_answers_is_used),
+      FRESH(a_named_window_makes_room), FRESH(the_top_of_a_named_window_is_used),
       FRESH(a_named_window_must_be_above_ram_and_within_the_address_bits),
       FRESH(a_removed_die_fails_and_the_others_go_on))
 
@@ -313,8 +390,7 @@ TEST(a_die_that_nvidia_had_first_is_left_alone)
 	long resets;
 	int node;
 
-	/* The one to which Linux gave a BAR1: the second line of its resources. */
-	while (!strtoull(strchr(read_file(PCI "/%s/resource", pci_address(die)), '\n'), NULL, 16))
+	while (!bar1_at_boot(die))
 		assert_true(++die < 4);
 	load(M40);
 	assert_ok(remove_module("bar_swap"));

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* WAKE, SLEEP, RESET, FAIL and CHECK. */
+#include <linux/pci_regs.h>
+
 #include "harness.h"
 
 static int check(unsigned int die)
@@ -155,6 +157,18 @@ TEST(a_dead_die_fails_its_wake_and_its_reset)
 	assert_int_equal(die_info(3)->bar0_addr, 0);
 }
 
+TEST(a_die_whose_bar_does_not_hold_its_address_never_decodes)
+{
+	assert_ok(operate(BAR_SWAP_IOC_RESET, 3));
+	assert_ok(operate(BAR_SWAP_IOC_SLEEP, 3));
+	write_config(pci_address(3), PCI_BASE_ADDRESS_3, 0);
+	rig("fault 3 bar-stuck");
+	assert_errno(wake(3), EIO);
+	assert_contains(die_info(3)->reason, "a BAR does not hold the address");
+	assert_contains(new_kernel_log(), "BAR3 reads 0x0 after");
+	assert_int_equal(rig_die(3, "mapped="), 0);
+}
+
 TEST(check_needs_no_lease_and_causes_no_swap)
 {
 	assert_ok(wake(0));
@@ -172,4 +186,5 @@ GROUP(test_dies, "dies", SHARED(wake_hands_the_die_to_nvidia),
       SHARED(a_failed_die_keeps_its_first_reason), SHARED(a_failed_die_is_leased_only_for_teardown),
       SHARED(a_die_that_reads_all_ones_fails_alone_until_it_is_reset),
       SHARED(a_dead_die_fails_its_wake_and_its_reset),
+      SHARED(a_die_whose_bar_does_not_hold_its_address_never_decodes),
       SHARED(check_needs_no_lease_and_causes_no_swap))

@@ -130,6 +130,21 @@ TEST(a_failed_acquire_holds_nothing)
 	assert_int_equal(count_leases(0, 0), 0);
 }
 
+TEST(the_driver_binds_the_acquired_die_as_it_loads)
+{
+	int fd = open_device();
+
+	for (unsigned int die = 1; die < 3; die++) {
+		unload_nvidia();
+		assert_ok(acquire(fd, die, 0));
+		load_nvidia();
+		for (unsigned int other = 0; other < 4; other++)
+			assert_string_equal(driver_of(other), other == die ? "nvidia" : "bar_swap");
+		assert_works(die);
+		assert_ok(release(fd, die));
+	}
+}
+
 GROUP(test_legacy, "legacy", SHARED(the_header_keeps_the_numbers),
       SHARED(query_describes_an_idle_board), SHARED(acquire_gives_addresses_that_decode),
       SHARED(query_names_the_acquired_die),
@@ -137,4 +152,4 @@ GROUP(test_legacy, "legacy", SHARED(the_header_keeps_the_numbers),
       SHARED(acquire_pins_and_gives_up_the_earlier_die),
       SHARED(only_release_on_the_same_file_ends_an_acquire),
       SHARED(a_member_may_acquire_but_not_reset), SHARED(acquire_with_reset_revives_a_failed_die),
-      SHARED(a_failed_acquire_holds_nothing))
+      SHARED(a_failed_acquire_holds_nothing), SHARED(the_driver_binds_the_acquired_die_as_it_loads))

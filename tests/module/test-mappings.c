@@ -105,8 +105,12 @@ TEST(bar1_is_revoked_with_the_files_last_lease)
 TEST(a_stale_mapping_never_shows_another_die)
 {
 	volatile uint32_t *words[2];
-	int fd = open_device();
+	int fd = open_device(), nodes[2];
 
+	for (unsigned int die = 0; die < 2; die++) {
+		assert_ok(wake(die));
+		nodes[die] = start_die(die);
+	}
 	for (unsigned int die = 0; die < 2; die++) {
 		assert_ok(acquire(fd, die, 0));
 		words[die] = map_bar1(fd, die);
@@ -116,6 +120,32 @@ TEST(a_stale_mapping_never_shows_another_die)
 	assert_ok(acquire(fd, 0, 0));
 	assert_int_equal(*words[0], 100);
 	assert_true(faults(words[1]));
+	for (unsigned int die = 0; die < 2; die++) {
+		assert_ok(acquire(fd, die, 0));
+		close(nodes[die]);
+	}
+}
+
+TEST(root_may_map_a_bar1_that_is_still_cold)
+{
+	int fd = open_device();
+
+	assert_ok(acquire(fd, 0, 0));
+	assert_int_equal(*map_bar1(fd, 0), UINT32_MAX);
+}
+
+/* The stand-in driver gives each die's doorbells an address that another maps write-combined. */
+TEST(dies_of_a_slot_start_in_any_order_whatever_their_memory_types)
+{
+	const unsigned int order[] = { 1, 3, 0, 2 };
+	int nodes[COUNT(order)];
+
+	for (size_t i = 0; i < COUNT(order); i++) {
+		assert_ok(wake(order[i]));
+		nodes[i] = start_die(order[i]);
+	}
+	for (size_t i = 0; i < COUNT(order); i++)
+		stop_die(order[i], nodes[i]);
 }
 
 TEST(sleep_revokes_bar1)
@@ -135,4 +165,7 @@ GROUP(test_mappings, "mappings", SHARED(the_status_page_shows_the_mapped_die),
       SHARED(the_status_page_cannot_be_written), SHARED(there_is_one_status_page),
       SHARED(bar1_needs_a_lease_a_decoding_die_and_rawio), SHARED(bar1_has_bounds),
       SHARED(bar1_is_revoked_with_the_files_last_lease),
-      SHARED(a_stale_mapping_never_shows_another_die), SHARED(sleep_revokes_bar1))
+      SHARED(a_stale_mapping_never_shows_another_die),
+      SHARED(root_may_map_a_bar1_that_is_still_cold),
+      SHARED(dies_of_a_slot_start_in_any_order_whatever_their_memory_types),
+      SHARED(sleep_revokes_bar1))
