@@ -6,8 +6,8 @@
 #include "common/lease.h"
 #include "common/marker.h"
 #include "common/names.h"
+#include "common/text.h"
 #include "daemon/manager.h"
-#include "daemon/nodes.h"
 
 #define PROBE_TIMEOUT (60 * SEC)
 
@@ -57,7 +57,9 @@ static int discover_from_module(struct manager *manager, struct error *error)
 		    (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED)))
 			request_new(die, REQUEST_WAKE, NULL, NULL);
 	}
-	node_hide_stale(manager->group);
+	if (info.flags & BAR_SWAP_BOARD_PROGRAMMED)
+		up_record_read(manager);
+	dev_take_over(manager);
 	caution_read_record(manager);
 	return 0;
 }
@@ -150,19 +152,6 @@ void board_discover(struct manager *manager)
 		 manager->module >= 0 ? "bar_swap.ko" : "the CUDA driver alone");
 }
 
-static void sync_node(struct die *die)
-{
-	bool wanted = die->held_open && die_is_usable(die) &&
-		      (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED));
-
-	if (die->node_shown && !wanted) {
-		node_hide(die->minor);
-		die->node_shown = false;
-	} else if (wanted && !die->node_shown && !die->keeper_busy) {
-		die->node_shown = node_show(die->minor, die->manager->group) == 0;
-	}
-}
-
 static void announce(struct die *die)
 {
 	const struct bar_swap_die_info *is = &die->info, *was = &die->announced;
@@ -210,9 +199,10 @@ void board_refresh(struct manager *manager)
 		if (!die_is_swapped(die) && (die->acquired || !TAILQ_EMPTY(&die->holds)))
 			die->info.flags |= BAR_SWAP_DIE_PINNED;
 		if (manager->module >= 0)
-			sync_node(die);
+			dev_sync(die);
 		announce(die);
 	}
+	uvm_check(manager);
 }
 
 /* Tells the module whether it may shrink. That takes effect only while no die is in use. */
@@ -244,5 +234,11 @@ int board_configure(struct manager *manager, struct error *error)
 
 int board_explain_unusable(const struct die *die, struct error *error)
 {
-	return lease_explain(die->manager->module, die->index, EIO, "use", error);
+	const struct manager *manager = die->manager;
+	int r = lease_explain(manager->module, die->index, EIO, "use", error);
+
+	if (die->info.placement == BAR_SWAP_PLACEMENT_NONE && up_is_untried(manager))
+		text_append(error->text, sizeof(error->text),
+			    "\nShrinking may make room. To try it, run: sudo barswapctl selftest");
+	return r;
 }

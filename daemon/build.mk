@@ -30,6 +30,7 @@ install-daemon: $(B)/bin/barswapd $(DAEMON_HELPERS)
 	install -Dm755 -t $(DESTDIR)$(SBINDIR) $<
 	install -Dm755 -t $(DESTDIR)$(PREFIX)/libexec/barswap $(DAEMON_HELPERS)
 	$(call install_template,systemd/barswapd.service.in,$(PREFIX)/lib/systemd/system)
+	$(call install_template,systemd/barswap-up.service.in,$(PREFIX)/lib/systemd/system)
 	install -Dm644 -t $(DESTDIR)$(PREFIX)/lib/systemd/system systemd/barswapd.socket
 	install -Dm644 -t $(DESTDIR)$(DATADIR)/dbus-1/system-services systemd/io.barswap1.service
 	install -Dm644 systemd/barswap.sysusers $(DESTDIR)$(PREFIX)/lib/sysusers.d/barswap.conf

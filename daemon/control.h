@@ -25,6 +25,7 @@ struct setup {
 	int minor;	 /* of the die's node, or -1 if that is not known */
 	bool has_module; /* bar_swap.ko is in use */
 	bool swapped;	 /* the die shares a slot */
+	bool was_bound;	 /* to the driver, before this child */
 	uid_t uid;	 /* whom a worker runs as */
 	gid_t gid;
 	gid_t group; /* who may use the driver's nodes */
@@ -35,7 +36,9 @@ struct setup {
 
 enum control_type {
 	/* To a keeper, which answers each with DONE. */
-	CONTROL_WAKE,
+	CONTROL_LOAD,	 /* the driver; nvidia_uvm is reloaded if it has failed */
+	CONTROL_PREPARE, /* all of WAKE that comes before the bind */
+	CONTROL_WAKE,	 /* reload_driver */
 	CONTROL_PIN,
 	CONTROL_UNPIN,
 	CONTROL_SLEEP,
@@ -43,8 +46,10 @@ enum control_type {
 	CONTROL_SHUT_DOWN, /* SLEEP, but programs that have the die open cannot refuse it */
 	CONTROL_DONE,	   /* error, keeper */
 
-	/* To a worker. */
+	/* To either. Without it, a keeper whose die has BARs of its own waits for a successor. */
 	CONTROL_STOP,
+
+	/* To a worker. */
 	CONTROL_DROP, /* memory.name: free that kept buffer before the next client */
 
 	/* From a worker. */
@@ -83,6 +88,7 @@ struct control {
 	enum control_type type;
 	union {
 		bool kernel_running; /* with SUSPECT */
+		bool reload_driver;  /* first, if nothing uses it */
 		struct {
 			bool open, pinned;
 			int minor;
@@ -98,6 +104,11 @@ struct control {
 	};
 	struct error error; /* code 0 if there is none */
 };
+
+static inline bool control_loads_driver(enum control_type order)
+{
+	return order == CONTROL_LOAD || order == CONTROL_PREPARE || order == CONTROL_WAKE;
+}
 
 /* "fds" is NULL, or has READY_FDS entries. */
 int control_send(int socket, const struct control *message, const int *fds);

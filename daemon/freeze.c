@@ -195,7 +195,7 @@ static void disarm(struct manager *manager)
 /* Any order takes a lease, and the first lease writes to PCI. */
 bool freeze_is_risky(const struct manager *manager, enum control_type order)
 {
-	return order == CONTROL_WAKE || order == CONTROL_RESET || !manager->programmed;
+	return control_loads_driver(order) || order == CONTROL_RESET || !manager->programmed;
 }
 
 void freeze_advance(struct manager *manager)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "common/names.h"
 #include "daemon/manager.h"
-#include "daemon/nodes.h"
 
 static void answer(struct die *die, const struct error *error)
 {
@@ -13,7 +12,6 @@ static void answer(struct die *die, const struct error *error)
 static int on_message(sd_event_source *source, int fd, uint32_t events, void *data)
 {
 	struct die *die = data;
-	char path[NODE_PATH_SIZE];
 	struct control message;
 	int r = control_receive(fd, &message, NULL);
 
@@ -24,18 +22,16 @@ static int on_message(sd_event_source *source, int fd, uint32_t events, void *da
 	manager_kick(die->manager);
 	if (r <= 0 || message.type != CONTROL_DONE || !die->keeper_busy) {
 		die->held_open = false;
-		child_hang_up(&die->keeper);
+		keeper_stop(die);
 		return 0;
 	}
 
 	die->held_open = message.keeper.open;
 	die->acquired = message.keeper.pinned;
 	die->minor = message.keeper.minor;
+	die->prepared = die->order == CONTROL_PREPARE && !message.error.code;
 	/* The keeper hides the node before it lets go of a die. */
-	die->node_shown = die->node_shown && die->minor >= 0 &&
-			  access(node_path(path, die->minor), F_OK) == 0;
-	if (!die->held_open)
-		child_hang_up(&die->keeper);
+	die->node = NODE_UNKNOWN;
 
 	answer(die, message.error.code ? &message.error : NULL);
 	return 0;
@@ -55,11 +51,23 @@ static int on_end(sd_event_source *source, const siginfo_t *info, void *data)
 
 	child_forget(&die->keeper);
 	die->held_open = false;
+	die->prepared = false;
 	die->acquired = false;
 	if (die->keeper_busy)
 		answer(die, &error);
 	manager_kick(die->manager);
 	return 0;
+}
+
+/* The keeper of a die that stays up is left behind, to hold it open for the next daemon. */
+void keeper_stop(struct die *die)
+{
+	if (die->manager->stopping && die->kept_up && die->held_open) {
+		child_forget(&die->keeper);
+	} else if (die->keeper.control >= 0) {
+		control_send(die->keeper.control, &(struct control){ .type = CONTROL_STOP }, NULL);
+		child_hang_up(&die->keeper);
+	}
 }
 
 bool keeper_available(const struct die *die)
@@ -69,6 +77,7 @@ bool keeper_available(const struct die *die)
 
 int keeper_order(struct request *request, enum control_type order, struct error *error)
 {
+	struct control message = { .type = order };
 	struct die *die = request->die;
 
 	if (die->manager->hands_off.code)
@@ -83,8 +92,11 @@ int keeper_order(struct request *request, enum control_type order, struct error 
 			return r;
 	}
 
+	/* It is the only change of swapped die that is known to work on real K80s. */
+	message.reload_driver = die_is_swapped(die) && caution_mode(die->manager) == MODE_UNSET;
+
 	/* If this fails the keeper has ended, and on_end() answers for it. */
-	control_send(die->keeper.control, &(struct control){ .type = order }, NULL);
+	control_send(die->keeper.control, &message, NULL);
 	die->keeper_busy = true;
 	die->order = order;
 	die->served = request;

@@ -19,6 +19,7 @@ static const char usage[] =
 	"                     GPUs that libcuda has. Clients set " RUNTIME_DIR_VARIABLE "=DIR.\n"
 	"  --config FILE      Read FILE and FILE.d, not " SETTINGS_PATH "\n"
 	"  --check            Only say whether the settings have a mistake\n"
+	"  --check-up-at-boot Only say, by the exit status, whether UpAtBoot= is on\n"
 	"  -h, --help         Show this help\n"
 	"  --version          Show the version\n";
 
@@ -39,11 +40,12 @@ static int parse_options(int argc, char **argv, struct manager *manager)
 		{ "runtime-dir", required_argument, NULL, 'r' },
 		{ "config", required_argument, NULL, 'c' },
 		{ "check", no_argument, NULL, 'k' },
+		{ "check-up-at-boot", no_argument, NULL, 'u' },
 		{ "help", no_argument, NULL, 'h' },
 		{ "version", no_argument, NULL, 'v' },
 		{ 0 },
 	};
-	bool check = false;
+	bool check = false, up_at_boot = false;
 
 	for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) >= 0;) {
 		switch (option) {
@@ -61,6 +63,9 @@ static int parse_options(int argc, char **argv, struct manager *manager)
 		case 'k':
 			check = true;
 			break;
+		case 'u':
+			up_at_boot = true;
+			break;
 		case 'h':
 			fputs(usage, stdout);
 			return EXIT_SUCCESS;
@@ -75,6 +80,8 @@ static int parse_options(int argc, char **argv, struct manager *manager)
 		log_error("unexpected argument '%s'; see barswapd --help", ESCAPED(argv[optind]));
 		return EXIT_USAGE;
 	}
+	if (up_at_boot)
+		return check_settings(manager) || !manager->settings.up_at_boot;
 	return check ? check_settings(manager) : -1;
 }
 

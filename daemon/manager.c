@@ -74,11 +74,14 @@ static int on_pass(sd_event_source *source, void *data)
 
 	for_each_die(manager, die) {
 		die_advance(die);
-		/* A keeper that could not put its die to sleep still has to go. */
-		if (manager->stopping && TAILQ_EMPTY(&die->requests))
-			child_hang_up(&die->keeper);
+		/* At a stop, even a keeper that could not put its die to sleep has to go. */
+		if (TAILQ_EMPTY(&die->requests) &&
+		    (manager->stopping || !(die->held_open || die->keeper_busy)))
+			keeper_stop(die);
 	}
+	uvm_advance(manager);
 	up_advance(manager);
+	up_record_write(manager);
 	freeze_advance(manager);
 	notify_status(manager);
 
@@ -141,6 +144,7 @@ static int on_stop(sd_event_source *source, const struct signalfd_siginfo *info,
 	manager->stopping = true;
 	sd_notify(false, "STOPPING=1");
 	peers_stop_listening(manager);
+	up_record_stop(manager);
 
 	error_format(&error, EPIPE, "barswapd is stopping");
 	for_each_die(manager, die) {
@@ -170,6 +174,7 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *inf
 		return 0;
 	}
 	access_resolve(manager);
+	dev_doubt_all(manager);
 
 	/* Workers read their settings as they start. */
 	for_each_die(manager, die)
@@ -256,6 +261,7 @@ void manager_done(struct manager *manager)
 	for_each_die(manager, die)
 		die_done(die);
 	sd_bus_message_unref(manager->up.message);
+	sd_event_source_disable_unref(manager->uvm.retry);
 	peers_done(manager);
 	events_unsubscribe(manager);
 	closep(&manager->module);

@@ -15,6 +15,7 @@
 #include "common/process.h"
 #include "daemon/control.h"
 #include "daemon/log.h"
+#include "daemon/nodes.h"
 #include "daemon/settings.h"
 #include "daemon/watchdog.h"
 
@@ -86,6 +87,7 @@ struct hold {
 };
 
 enum request_kind {
+	REQUEST_LOAD, /* the driver, by any die's keeper */
 	REQUEST_WAKE,
 	REQUEST_OPEN,
 	REQUEST_HOLD,
@@ -107,6 +109,7 @@ struct request {
 	sd_event_source *timer;
 	usec_t since;
 	unsigned int attempts;
+	bool for_uvm; /* it may put to sleep a die that is up, and is repeated if it fails */
 	struct {
 		uid_t uid;
 		char name[RING_NAME_SIZE];
@@ -119,10 +122,14 @@ struct die {
 	struct bar_swap_die_info info; /* made up where there is no module */
 	struct bar_swap_die_info announced;
 	int minor;
-	bool node_shown;
+	enum {
+		NODE_UNKNOWN,
+		NODE_HIDDEN,
+		NODE_SHOWN
+	} node;
 
 	struct child keeper;
-	bool keeper_busy, held_open;
+	bool keeper_busy, held_open, prepared;
 	enum control_type order; /* while the keeper is busy */
 	struct request *served;	 /* which that order is for; NULL if it has been dropped */
 
@@ -179,11 +186,22 @@ struct manager {
 			UP_WAKING,
 			UP_UNDOING
 		} phase;
-		unsigned int pending, next;
+		unsigned int pending;
 		bool shrinks; /* as planned, before any strap is tried */
+		bool booting; /* the call is barswap-up.service's */
+		bool at_boot; /* and such a call has succeeded */
 		sd_bus_message *message;
 		struct error error;
+		char recorded[16 * (BAR_SWAP_MAX_DIES + 1)];
 	} up;
+
+	struct {
+		enum uvm_state state;
+		bool clearing; /* dies that are up are asleep for its reload */
+		unsigned int pending;
+		struct error refusal; /* of the last attempt, until the retry */
+		sd_event_source *retry;
+	} uvm;
 
 	char notified[512]; /* the status line that systemd has */
 
@@ -205,6 +223,17 @@ static inline bool die_is_swapped(const struct die *die)
 	return die->info.placement == BAR_SWAP_PLACEMENT_SWAPPED;
 }
 
+static inline bool die_has_own_bars(const struct die *die)
+{
+	return die->info.placement == BAR_SWAP_PLACEMENT_FIXED ||
+	       die->info.placement == BAR_SWAP_PLACEMENT_SHRUNK;
+}
+
+static inline bool die_is_awake(const struct die *die)
+{
+	return die->held_open || die->manager->module < 0;
+}
+
 static inline bool die_is_usable(const struct die *die)
 {
 	return die->info.state != BAR_SWAP_STATE_FAILED &&
@@ -223,6 +252,17 @@ void board_refresh(struct manager *manager);
 int board_configure(struct manager *manager, struct error *error);
 int board_explain_unusable(const struct die *die, struct error *error);
 
+/* dev.c: the dies' nodes */
+void dev_take_over(struct manager *manager);
+void dev_sync(struct die *die);
+void dev_doubt_all(struct manager *manager);
+
+/* uvm.c: a nvidia_uvm that has failed or gone */
+void uvm_check(struct manager *manager);
+const char *uvm_problem(const struct manager *manager); /* NULL if there is none */
+int uvm_admit(struct manager *manager, struct error *error);
+void uvm_advance(struct manager *manager);
+
 /* events.c: the module's netlink events */
 int events_subscribe(struct manager *manager, struct error *error);
 void events_unsubscribe(struct manager *manager);
@@ -238,6 +278,7 @@ void child_forget(struct child *child);
 const char *child_describe_end(const siginfo_t *info, char *text, size_t size);
 
 /* keepers.c: the daemon's side of a keeper. keeper_order() reports to request_answered(). */
+void keeper_stop(struct die *die);
 bool keeper_available(const struct die *die);
 int keeper_order(struct request *request, enum control_type order, struct error *error);
 
@@ -275,6 +316,7 @@ void die_advance(struct die *die);
 void request_answered(struct die *die, const struct error *error);
 
 /* pool.c: which dies are live */
+bool die_describe_work(const struct die *die, char *text, size_t size);
 bool die_describe_users(const struct die *die, char *text, size_t size);
 int pool_make_room(struct die *die, struct error *error);
 void pool_sleep_idle(struct manager *manager);
@@ -299,9 +341,15 @@ void freeze_done(struct manager *manager);
 /* up.c: "barswapctl up" and "down" */
 bool up_is_untried(const struct manager *manager);
 bool up_may_shrink(const struct manager *manager);
-int up_begin(struct manager *manager, sd_bus_message *message, struct error *error);
+bool up_must_wait_to_bind(const struct die *die);
+int up_begin(struct manager *manager, bool at_boot, sd_bus_message *message, struct error *error);
 void up_advance(struct manager *manager);
 int up_undo(struct manager *manager, sd_bus_message *message, struct error *error);
+
+/* up-record.c: dies that stay up while there is no daemon */
+void up_record_read(struct manager *manager);
+void up_record_write(struct manager *manager);
+void up_record_stop(struct manager *manager);
 
 /* access.c: who may do what, and how much */
 void access_resolve(struct manager *manager);

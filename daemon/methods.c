@@ -179,9 +179,22 @@ static int method_up(sd_bus_message *call, void *data, sd_bus_error *unused)
 	(void)unused;
 	if (r == 0 && up_is_untried(peer->manager) && !caller.admin)
 		r = error_set(&error, EACCES,
-			      "permission denied: only root may end a board's cautious start");
+			      "permission denied: only root may end a board's cautious start\n"
+			      "Run: sudo barswapctl selftest");
 	if (r == 0)
-		r = up_begin(peer->manager, call, &error);
+		r = up_begin(peer->manager, false, call, &error);
+	return handled(call, r, &error);
+}
+
+static int method_up_at_boot(sd_bus_message *call, void *data, sd_bus_error *unused)
+{
+	struct peer *peer = data;
+	struct error error;
+	int r = admit_root(peer, call, NEED_MEMBER, "bring the dies up for the boot", &error);
+
+	(void)unused;
+	if (r == 0)
+		r = up_begin(peer->manager, true, call, &error);
 	return handled(call, r, &error);
 }
 
@@ -326,6 +339,7 @@ const sd_bus_vtable manager_vtable[] = {
 	METHOD("Sleep", "u", "die\0", "", "", method_sleep),
 	METHOD("Reset", "u", "die\0", "", "", method_reset),
 	METHOD("Up", "", "", "", "", method_up),
+	METHOD("UpAtBoot", "", "", "", "", method_up_at_boot),
 	METHOD("Down", "", "", "", "", method_down),
 	METHOD("Clear", "", "", "", "", method_clear),
 	METHOD("BeginTest", "s", "mode\0", "", "", method_begin_test),

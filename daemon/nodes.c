@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "daemon/nodes.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -16,25 +17,31 @@ char *node_path(char *path, int minor)
 	return path;
 }
 
-int node_create(const char *path, dev_t number, gid_t group)
+static int create(const char *path, dev_t number, gid_t group, bool any_mode)
 {
 	struct stat st;
 
 	if (lstat(path, &st) == 0) {
-		if (S_ISCHR(st.st_mode) && st.st_rdev == number)
+		if (!S_ISCHR(st.st_mode) || st.st_rdev != number)
+			unlink(path);
+		else if (st.st_mode == NODE_MODE ? st.st_gid == group : any_mode)
 			return 0;
-		unlink(path);
 	}
 	if (mknod(path, S_IFCHR | 0600, number) < 0 && errno != EEXIST)
 		return -errno;
 	return chown(path, 0, group) < 0 || chmod(path, NODE_MODE) < 0 ? -errno : 0;
 }
 
+int node_create(const char *path, dev_t number, gid_t group)
+{
+	return create(path, number, group, true);
+}
+
 int node_show(int minor, gid_t group)
 {
 	char path[NODE_PATH_SIZE];
 
-	return node_create(node_path(path, minor), makedev(NVIDIA_MAJOR, minor), group);
+	return create(node_path(path, minor), makedev(NVIDIA_MAJOR, minor), group, false);
 }
 
 void node_hide(int minor)
@@ -44,16 +51,30 @@ void node_hide(int minor)
 	unlink(node_path(path, minor));
 }
 
-void node_hide_stale(gid_t group)
+void node_hide_stale(gid_t group, uint32_t spared)
 {
 	for (int minor = 0; minor < BAR_SWAP_MAX_DIES; minor++) {
 		char path[NODE_PATH_SIZE];
 		struct stat st;
 
-		if (lstat(node_path(path, minor), &st) == 0 && st.st_mode == NODE_MODE &&
-		    st.st_gid == group)
+		if (!(spared >> minor & 1) && lstat(node_path(path, minor), &st) == 0 &&
+		    st.st_mode == NODE_MODE && st.st_gid == group)
 			unlink(path);
 	}
+}
+
+/* Opening the node for tools does nothing but return the module's global status. */
+enum uvm_state node_check_uvm(void)
+{
+	CLEANUP(closep) int fd = -1;
+
+	if (access("/sys/module/nvidia_uvm", F_OK) < 0)
+		return UVM_GONE;
+	fd = open(NODE_UVM_TOOLS, O_RDONLY | O_CLOEXEC);
+	if (fd >= 0 || errno == EMFILE || errno == ENFILE)
+		return UVM_WELL;
+	/* The node is missing, or has the number of an earlier load. */
+	return errno == ENOENT || errno == ENXIO ? UVM_GONE : UVM_FAILED;
 }
 
 int node_find_minor(const char *address)

@@ -41,8 +41,8 @@ static bool find_pinner(const struct die *die, struct caller *pinner)
 	return false;
 }
 
-/* Completes "it is ...". False if nothing uses the die. */
-bool die_describe_users(const struct die *die, char *text, size_t size)
+/* Completes "it is ...". False if no program has the die, or anything in it. */
+bool die_describe_work(const struct die *die, char *text, size_t size)
 {
 	const struct hold *hold = TAILQ_FIRST(&die->holds);
 	const struct worker *worker;
@@ -55,8 +55,6 @@ bool die_describe_users(const struct die *die, char *text, size_t size)
 		text_append(text, size, "held by %s (pid %d)", hold->caller.name, hold->caller.pid);
 	else if (find_pinner(die, &pinner))
 		text_append(text, size, "pinned by %s (pid %d)", pinner.name, pinner.pid);
-	else if (die->kept_up)
-		text_append(text, size, "kept awake by 'barswapctl up'");
 
 	TAILQ_FOREACH(worker, &die->workers, link)
 		if (worker->state == WORKER_SERVING)
@@ -65,6 +63,14 @@ bool die_describe_users(const struct die *die, char *text, size_t size)
 		else if (worker->n_kept)
 			text_append(text, size, "%sholding kept buffers of user %u",
 				    *text ? " and " : "", worker->client.uid);
+	return *text;
+}
+
+/* The same, but being up counts too. */
+bool die_describe_users(const struct die *die, char *text, size_t size)
+{
+	if (!die_describe_work(die, text, size) && die->kept_up)
+		text_append(text, size, "kept awake by 'barswapctl up'");
 	return *text;
 }
 
@@ -128,7 +134,7 @@ static int refuse(const struct die *die, enum limit limit, uint32_t idle, struct
 {
 	static const char *const causes[][2] = {
 		[LIMIT_CAUTION] = { "this board is on a cautious start, with one swapped die live at a time",
-				    "Run 'barswapctl up', or set Mode= in barswapd.conf." },
+				    "To see what more it can do, run: sudo barswapctl selftest" },
 		[LIMIT_SETTING] = { "MaxLiveDies= allows no more live dies",
 				    "Wait for one of them, or raise the setting." },
 		[LIMIT_SPACE] = { "there is no room below 4 GiB for its registers",

@@ -78,7 +78,7 @@ void request_finish(struct request *request, const struct error *error)
 	if (request->message) {
 		board_refresh(request->die->manager);
 		reply_with(request->message, error);
-	} else if (error) {
+	} else if (error && !request->for_uvm) {
 		log_die(LOG_WARNING, request->die->index, "%s", error->text);
 	}
 	if (request->on_finish)

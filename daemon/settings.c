@@ -115,6 +115,21 @@ static int parse_mode(const struct key *key, const char *text, void *value)
 	return 0;
 }
 
+/* The words that systemd takes. */
+static int parse_flag(const struct key *key, const char *text, void *value)
+{
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on", "0", "1" };
+
+	(void)key;
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (!strcasecmp(text, words[i])) {
+			*(bool *)value = i % 2;
+			return 0;
+		}
+	}
+	return -EINVAL;
+}
+
 static int parse_name(const struct key *key, const char *text, void *value)
 {
 	if (strlen(text) >= key->size || strcmp(text, ESCAPED(text)) != 0 || strpbrk(text, " :/\""))
@@ -130,6 +145,7 @@ static int parse_name(const struct key *key, const char *text, void *value)
 
 static const struct key keys[] = {
 	{ "Mode", FIELD(mode), parse_mode, "auto or swap", NULL, 0, 0 },
+	{ "UpAtBoot", FIELD(up_at_boot), parse_flag, "yes or no", NULL, 0, 0 },
 	{ "MaxLiveDies", FIELD(max_live_dies), COUNT(1, UNLIMITED, "a count from 1, or infinity") },
 	{ "IdleSleepSec", FIELD(idle_sleep), TIME(MSEC, NEVER, "a time such as 5min, or never") },
 	{ "WaitTimeoutSec", FIELD(wait_timeout),

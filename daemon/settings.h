@@ -2,6 +2,8 @@
 /* barswapd.conf, which docs/settings.md describes. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "common/clock.h"
 #include "common/error.h"
 
@@ -16,6 +18,7 @@ enum mode {
 
 struct settings {
 	enum mode mode;
+	bool up_at_boot;
 	uint64_t max_live_dies, warm_workers, turn_commands;
 	usec_t idle_sleep, wait_timeout, answer_timeout, turn_time, overstay, freeze_timeout;
 	uint64_t max_connections, max_devices, max_pinned, max_handles, max_module_size;

@@ -228,6 +228,8 @@ int status_append(struct manager *manager, sd_bus_message *reply)
 		put(&w, "problem", "s", manager->problem.text);
 	if (manager->hands_off.code)
 		put(&w, "hands_off", "s", manager->hands_off.text);
+	if (uvm_problem(manager))
+		put(&w, "driver_problem", "s", uvm_problem(manager));
 	open_list(&w, "dies");
 	for_each_die(manager, die)
 		put_die(&w, die);

@@ -31,25 +31,40 @@ static int step_wake(struct request *request, struct error *error)
 	struct die *die = request->die;
 
 	/* A die can be failed for a moment while its keeper finds it another placement. */
-	if (die->keeper_busy && die->order == CONTROL_WAKE)
+	if (die->keeper_busy && control_loads_driver(die->order))
 		return 0;
 	if (!die_is_usable(die))
 		return board_explain_unusable(die, error);
 	if (!has_module(die) || (die->held_open && !die->keeper_busy))
 		return 1;
+	if (!die_is_bound(die) && up_must_wait_to_bind(die))
+		return die->prepared ? 0 : order_with_room(request, CONTROL_PREPARE, error);
 	return order_with_room(request, CONTROL_WAKE, error);
+}
+
+/* A die's own failure says more than what that has done to nvidia_uvm. */
+static int wake_for_cuda(struct request *request, struct error *error)
+{
+	int r = die_is_usable(request->die) ? uvm_admit(request->die->manager, error) : 1;
+
+	return r <= 0 ? r : step_wake(request, error);
+}
+
+static int step_load(struct request *request, struct error *error)
+{
+	return order(request, CONTROL_LOAD, error);
 }
 
 static int step_open(struct request *request, struct error *error)
 {
-	int r = step_wake(request, error);
+	int r = wake_for_cuda(request, error);
 
 	return r <= 0 ? r : workers_assign(request, error);
 }
 
 static int step_hold(struct request *request, struct error *error)
 {
-	int r = step_wake(request, error);
+	int r = wake_for_cuda(request, error);
 
 	return r <= 0 ? r : hold_grant(request, error);
 }
@@ -57,7 +72,7 @@ static int step_hold(struct request *request, struct error *error)
 static int step_acquire(struct request *request, struct error *error)
 {
 	struct die *die = request->die;
-	int r = step_wake(request, error);
+	int r = wake_for_cuda(request, error);
 
 	if (r <= 0)
 		return r;
@@ -97,7 +112,7 @@ static int step_sleep(struct request *request, struct error *error)
 
 	if (die->served == request)
 		return 0;
-	if (die_describe_users(die, users, sizeof(users)))
+	if ((request->for_uvm ? die_describe_work : die_describe_users)(die, users, sizeof(users)))
 		return error_set(error, EBUSY, "cannot put die %u to sleep: it is %s", die->index,
 				 users);
 	if (!end_workers(die, NULL))
@@ -128,7 +143,7 @@ static int step_shut_down(struct request *request, struct error *error)
 	if (!end_workers(die, error))
 		return 0;
 	/* On a board that has never been used, a live die is not of our waking. */
-	if (!die->manager->programmed || !die_is_bound(die))
+	if (!die->manager->programmed || !die_is_bound(die) || die->kept_up)
 		return 1;
 	return order(request, CONTROL_SHUT_DOWN, error);
 }
@@ -141,7 +156,7 @@ static const struct {
 	[REQUEST_HOLD] = { step_hold, false },		[REQUEST_ACQUIRE] = { step_acquire, false },
 	[REQUEST_RELEASE] = { step_release, false },	[REQUEST_DROP] = { kept_step_drop, true },
 	[REQUEST_SLEEP] = { step_sleep, true },		[REQUEST_RESET] = { step_reset, true },
-	[REQUEST_SHUT_DOWN] = { step_shut_down, true },
+	[REQUEST_SHUT_DOWN] = { step_shut_down, true }, [REQUEST_LOAD] = { step_load, true },
 };
 
 void die_advance(struct die *die)

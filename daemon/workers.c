@@ -387,11 +387,14 @@ int workers_assign(struct request *request, struct error *error)
 	return 0;
 }
 
-/* Ends a pass: lets the oldest warm workers go until there are few enough. */
+/*
+ * Ends a pass: lets the oldest warm workers go until there are few enough. A die that is up
+ * has none, since other programs count on all of its VRAM.
+ */
 void workers_trim(struct die *die)
 {
 	struct worker *worker;
-	uint64_t warm = 0;
+	uint64_t warm = 0, most = die->kept_up ? 0 : die->manager->settings.warm_workers;
 
 	TAILQ_FOREACH(worker, &die->workers, link) {
 		warm += worker->state == WORKER_WARM && !worker->n_kept;
@@ -400,8 +403,7 @@ void workers_trim(struct die *die)
 	if (die_has_request(die, REQUEST_OPEN))
 		return;
 	TAILQ_FOREACH(worker, &die->workers, link) {
-		if (worker->state == WORKER_WARM && !worker->n_kept &&
-		    warm > die->manager->settings.warm_workers) {
+		if (worker->state == WORKER_WARM && !worker->n_kept && warm > most) {
 			stop(worker, NULL);
 			warm--;
 		}

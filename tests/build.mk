@@ -17,7 +17,7 @@ packages:
 
 demo: packages
 	@$(SUBMAKE) test-files
-	@B=$(B) tests/rig/run --mode swap -- tests/e2e/demo
+	@B=$(B) tests/rig/run --board btc-s37 -- tests/e2e/demo
 
 test: packages
 	@$(SUBMAKE) test-all

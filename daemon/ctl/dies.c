@@ -170,7 +170,9 @@ static int call_for_board(int argc, char **argv, const char *method)
 
 int command_up(int argc, char **argv)
 {
-	return call_for_board(argc, argv, "Up");
+	bool at_boot = take_flag(&argc, argv, "--at-boot");
+
+	return call_for_board(argc, argv, at_boot ? "UpAtBoot" : "Up");
 }
 
 int command_down(int argc, char **argv)

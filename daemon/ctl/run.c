@@ -55,7 +55,7 @@ static int choose_dies(json_object *status, uint32_t *mask, struct error *error)
 				"and a CUDA program needs each of its dies mapped all the time\n%s",
 				first_swapped, i,
 				strcmp(text_of(status, "mode"), "cautious") == 0 ?
-					"'barswapctl up' may give each die BARs of its own." :
+					"To see whether each can have BARs of its own, run: sudo barswapctl selftest" :
 					"Run one program per die, use libbarswap, or see 'barswapctl doctor'.");
 		first_swapped = i;
 	}

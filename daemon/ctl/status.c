@@ -106,6 +106,7 @@ int fetch_status(sd_bus **bus, json_object **status, struct error *error)
 
 	add_null(*status, "problem");
 	add_null(*status, "hands_off");
+	add_null(*status, "driver_problem");
 	for (uint32_t i = 0; i < count_dies(*status); i++) {
 		add_null(die_of(*status, i), "slot");
 		add_null(die_of(*status, i), "holder");
@@ -223,6 +224,9 @@ static void print_text(json_object *status)
 {
 	if (count_dies(status))
 		print_table(status);
+	if (member(status, "driver_problem"))
+		printf("\n%s\nbarswapd reloads it as soon as all dies can sleep.\n",
+		       text_of(status, "driver_problem"));
 	if (member(status, "hands_off"))
 		printf("%sHANDS OFF: %s\n", count_dies(status) ? "\n" : "",
 		       text_of(status, "hands_off"));

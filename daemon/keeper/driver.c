@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
+#include <glob.h>
 #include <libkmod.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/sysmacros.h>
 
 #include "common/names.h"
@@ -9,6 +12,10 @@
 
 /* The name under which modprobe.d/barswap.conf has the driver's options. */
 #define OPTIONS_NAME "barswap-nvidia"
+
+/* Keepers load and unload one at a time, and none unloads while another is waking a die. */
+#define CHANGE_LOCK RUNTIME_DIR "/driver-change"
+#define USE_LOCK    RUNTIME_DIR "/driver-use"
 
 /*
  * Debian's files come first: there "nvidia" is only an install rule, which would run a shell.
@@ -114,12 +121,13 @@ static int load_modules(struct error *error)
 			r = insert_core(ctx, namings[i].core, error);
 		return r < 0 ? r : insert_uvm(ctx, namings[i].uvm, error);
 	}
-	return error_set(error, ENODEV,
-			 "the NVIDIA driver is not installed for this kernel\n"
-			 "Install nvidia-tesla-470-driver (Debian) or nvidia-driver-470 (Ubuntu).");
+	return error_set(
+		error, ENODEV,
+		"the NVIDIA driver is not installed for this kernel\n"
+		"Install nvidia-tesla-470-driver (Debian) or nvidia-headless-470-server (Ubuntu).");
 }
 
-int driver_load(const struct setup *setup, struct error *error)
+static int load(const struct setup *setup, struct error *error)
 {
 	int uvm = find_major("nvidia-uvm"), r;
 
@@ -137,6 +145,64 @@ int driver_load(const struct setup *setup, struct error *error)
 	if (r == 0)
 		r = node_create("/dev/nvidia-uvm", makedev(uvm, 0), setup->group);
 	if (r == 0)
-		r = node_create("/dev/nvidia-uvm-tools", makedev(uvm, 1), setup->group);
+		r = node_create(NODE_UVM_TOOLS, makedev(uvm, 1), setup->group);
 	return r < 0 ? error_set(error, r, "cannot create the driver's nodes in /dev: %m") : 0;
+}
+
+static int unload(const char *name)
+{
+	CLEANUP(ctx_unrefp) struct kmod_ctx *ctx = kmod_new(NULL, NULL);
+	CLEANUP(module_unrefp) struct kmod_module *module = NULL;
+	int r = ctx ? kmod_module_new_from_name(ctx, name, &module) : -ENOMEM;
+
+	if (r == 0 && kmod_module_get_initstate(module) >= 0)
+		r = kmod_module_remove_module(module, 0);
+	return r == -EAGAIN ? -EBUSY : r;
+}
+
+static bool has_gpus(void)
+{
+	glob_t gpus;
+	bool any = glob("/sys/bus/pci/drivers/nvidia/*:*", GLOB_NOSORT, NULL, &gpus) == 0;
+
+	globfree(&gpus);
+	return any;
+}
+
+/* Whatever else uses the driver keeps it, and loses nothing. */
+static void unload_if_unused(int use_lock)
+{
+	static const char *const modules[] = { "nvidia_drm", "nvidia_modeset", "nvidia_uvm",
+					       "nvidia" };
+	int r = flock(use_lock, LOCK_EX | LOCK_NB) < 0 || has_gpus() ? -EBUSY : 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(modules) && r == 0; i++)
+		r = unload(modules[i]);
+	if (r < 0)
+		fputs("the NVIDIA driver is in use, so it is not reloaded for this die\n", stderr);
+}
+
+static int reload_failed_uvm(const struct setup *setup, struct error *error)
+{
+	int r = node_check_uvm() == UVM_FAILED ? unload("nvidia_uvm") : 0;
+
+	return r < 0 ? error_set(error, r, "cannot unload nvidia_uvm: %m") : load(setup, error);
+}
+
+int driver_load(const struct setup *setup, enum reload reload, struct error *error)
+{
+	CLEANUP(closep) int change = open(CHANGE_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	CLEANUP(closep) int use = open(USE_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+	int r;
+
+	if (change < 0 || use < 0 || flock(change, LOCK_EX) < 0)
+		return error_set(error, errno, "cannot lock the driver in " RUNTIME_DIR ": %m");
+	if (reload == RELOAD_IF_UNUSED)
+		unload_if_unused(use);
+	flock(use, LOCK_SH);
+
+	r = load(setup, error);
+	if (r == 0 && reload == RELOAD_FAILED_UVM)
+		r = reload_failed_uvm(setup, error);
+	return r < 0 ? r : take_fd(&use);
 }

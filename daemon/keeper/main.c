@@ -18,6 +18,8 @@ struct keeper {
 	int node; /* the die, while it is held open */
 	int minor;
 	bool pinned;
+	struct control order; /* the last one */
+	bool prepared;	      /* by the order before it */
 };
 
 static int take(struct keeper *keeper, uint32_t flags, struct error *error)
@@ -73,11 +75,40 @@ static bool place_anew(struct keeper *keeper)
 	       lease_die_call(keeper->slot, BAR_SWAP_IOC_RESET, keeper->die) == 0;
 }
 
+/* Leaves the node hidden if it succeeds, so that no new opener can come. */
+static int check_unused(struct keeper *keeper, const char *what, struct error *error)
+{
+	struct process opener;
+
+	if (!openers_find(keeper->minor, &opener)) {
+		node_hide(keeper->minor);
+		if (!openers_find(keeper->minor, &opener)) {
+			openers_settle(keeper->slot, keeper->die);
+			return 0;
+		}
+	}
+	return error_set(error, ETXTBSY, "cannot %s die %u: %s (pid %d) still has it open", what,
+			 keeper->die, opener.name, opener.pid);
+}
+
+/* An earlier daemon's keeper may be holding a die with BARs of its own open. */
+static void relieve_predecessor(const struct keeper *keeper)
+{
+	if (!keeper->setup.swapped && keeper->setup.was_bound)
+		openers_relieve(keeper->minor);
+}
+
 /* The first open starts the die. Its node lasts only for that moment, under a hidden name. */
 static int open_die(struct keeper *keeper, struct error *error)
 {
+	struct bar_swap_die_info info;
 	char path[NODE_PATH_SIZE];
 	int r, refusal;
+
+	/* A distribution's rules may have made the node before the die was bound. */
+	lease_die_info(keeper->slot, keeper->die, &info);
+	if (info.slot != BAR_SWAP_NONE && !(info.flags & BAR_SWAP_DIE_PINNED))
+		node_hide(keeper->minor);
 
 	snprintf(path, sizeof(path), "/dev/.barswap%u", keeper->die);
 	r = node_create(path, makedev(NVIDIA_MAJOR, keeper->minor), 0);
@@ -91,18 +122,31 @@ static int open_die(struct keeper *keeper, struct error *error)
 	r = lease_die_call(keeper->slot, BAR_SWAP_IOC_CHECK, keeper->die);
 	if (r == 0 && !refusal)
 		return 0;
-	error_format(error, refusal, "the NVIDIA driver cannot start it (%m); see dmesg");
+	error_format(error, refusal,
+		     "the NVIDIA driver cannot start it with BAR1 at %#llx-%#llx (%m); see dmesg, "
+		     "or give bar_swap another range with slot=",
+		     info.bar1_addr, info.bar1_addr + info.bar1_size - 1);
 	lease_fail_die(keeper->slot, keeper->die, error->text);
 	closep(&keeper->node);
+
+	/* A program may have had the die since before this keeper, and then it has to stay bound. */
+	if (check_unused(keeper, "stop", error) < 0)
+		return lease_explain(keeper->slot, keeper->die, EIO, "start", error);
+	relieve_predecessor(keeper);
 	lease_die_call(keeper->slot, BAR_SWAP_IOC_SLEEP, keeper->die);
 	if (r < 0 && place_anew(keeper))
 		return error_set(error, EAGAIN, "die %u has lost its strap", keeper->die);
 	return lease_explain(keeper->slot, keeper->die, EIO, "start", error);
 }
 
+static int decode(struct keeper *keeper, struct error *error)
+{
+	return keeper->prepared ? 0 : risk_prepare(keeper->slot, keeper->die, NULL, error);
+}
+
 static int bind_and_open(struct keeper *keeper, struct error *error)
 {
-	int r = risk_prepare(keeper->slot, keeper->die, NULL, error);
+	int r = decode(keeper, error);
 
 	if (r == 0)
 		r = risk_mark(RISK_OPEN, keeper->slot, keeper->die, error);
@@ -114,21 +158,37 @@ static int bind_and_open(struct keeper *keeper, struct error *error)
 		r = find_minor(keeper, error);
 	if (r == 0)
 		r = open_die(keeper, error);
+	if (r == 0)
+		relieve_predecessor(keeper);
 	return r;
+}
+
+static int load(struct keeper *keeper, struct error *error)
+{
+	CLEANUP(closep) int driver = driver_load(&keeper->setup, RELOAD_FAILED_UVM, error);
+
+	return MIN(driver, 0);
+}
+
+/* Loading binds no parked die. It comes first so that a missing driver leaves the board alone. */
+static int load_and(int (*step)(struct keeper *keeper, struct error *error), struct keeper *keeper,
+		    struct error *error)
+{
+	enum reload reload = keeper->order.reload_driver ? RELOAD_IF_UNUSED : RELOAD_NOTHING;
+	CLEANUP(closep) int driver = driver_load(&keeper->setup, reload, error);
+	int r = driver < 0 ? driver : take(keeper, 0, error);
+
+	return r < 0 ? r : give(keeper, step(keeper, error));
+}
+
+static int prepare(struct keeper *keeper, struct error *error)
+{
+	return load_and(decode, keeper, error);
 }
 
 static int wake(struct keeper *keeper, struct error *error)
 {
-	int r;
-
-	if (keeper->node >= 0)
-		return 0;
-
-	/* Loading binds no parked die. It comes first so that a missing driver leaves the board alone. */
-	r = driver_load(&keeper->setup, error);
-	if (r == 0)
-		r = take(keeper, 0, error);
-	return r < 0 ? r : give(keeper, bind_and_open(keeper, error));
+	return keeper->node >= 0 ? 0 : load_and(bind_and_open, keeper, error);
 }
 
 static int pin(struct keeper *keeper, struct error *error)
@@ -144,22 +204,6 @@ static void drop_pin(struct keeper *keeper)
 	if (keeper->pinned)
 		lease_give(keeper->slot, keeper->die, BAR_SWAP_LEASE_PIN);
 	keeper->pinned = false;
-}
-
-/* Leaves the node hidden if it succeeds, so that no new opener can come. */
-static int check_unused(struct keeper *keeper, const char *what, struct error *error)
-{
-	struct process opener;
-
-	if (!openers_find(keeper->minor, &opener)) {
-		node_hide(keeper->minor);
-		if (!openers_find(keeper->minor, &opener)) {
-			openers_settle(keeper->slot, keeper->die);
-			return 0;
-		}
-	}
-	return error_set(error, ETXTBSY, "cannot %s die %u: %s (pid %d) still has it open", what,
-			 keeper->die, opener.name, opener.pid);
 }
 
 static int unpin(struct keeper *keeper, struct error *error)
@@ -188,6 +232,7 @@ static int close_and_unbind(struct keeper *keeper, const char *what, struct erro
 	if (r < 0)
 		return r;
 
+	relieve_predecessor(keeper);
 	closep(&keeper->node);
 	drop_pin(keeper);
 	r = ask_module(keeper, BAR_SWAP_IOC_SLEEP, "unbind", error);
@@ -226,15 +271,17 @@ static int shut_down(struct keeper *keeper, struct error *error)
 }
 
 static int (*const steps[])(struct keeper *keeper, struct error *error) = {
-	[CONTROL_WAKE] = wake,		[CONTROL_PIN] = pin,	 [CONTROL_UNPIN] = unpin,
-	[CONTROL_SLEEP] = put_to_sleep, [CONTROL_RESET] = reset, [CONTROL_SHUT_DOWN] = shut_down,
+	[CONTROL_LOAD] = load,	 [CONTROL_PREPARE] = prepare,	  [CONTROL_WAKE] = wake,
+	[CONTROL_PIN] = pin,	 [CONTROL_UNPIN] = unpin,	  [CONTROL_SLEEP] = put_to_sleep,
+	[CONTROL_RESET] = reset, [CONTROL_SHUT_DOWN] = shut_down,
 };
 
-/* Between orders, a keeper that holds a pin outlives a daemon that is killed. */
-static bool await_order(const struct keeper *keeper, struct control *order)
+/* Between orders, a keeper outlives a daemon that is killed, and ends as it sees fit. */
+static bool await_order(struct keeper *keeper)
 {
-	prctl(PR_SET_PDEATHSIG, keeper->pinned ? 0 : SIGKILL);
-	if (control_receive(CONTROL_FD, order, NULL) <= 0 || order->type >= ARRAY_SIZE(steps))
+	prctl(PR_SET_PDEATHSIG, 0);
+	if (control_receive(CONTROL_FD, &keeper->order, NULL) <= 0 ||
+	    keeper->order.type >= ARRAY_SIZE(steps))
 		return false;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	return true;
@@ -250,22 +297,35 @@ static void see_programs_out(struct keeper *keeper)
 		;
 }
 
+/* The last close would stop the die. One with BARs of its own needs nobody to look after it. */
+static void await_successor(struct keeper *keeper)
+{
+	struct bar_swap_die_info info;
+
+	if (keeper->node < 0 || lease_die_info(keeper->slot, keeper->die, &info) < 0 ||
+	    info.slot != BAR_SWAP_NONE)
+		return;
+	drop_pin(keeper);
+	for (;;)
+		pause();
+}
+
 int main(void)
 {
 	struct keeper keeper = { .slot = -1, .node = -1, .minor = -1 };
-	struct control order;
 
 	control_read_setup(&keeper.setup);
 	keeper.die = keeper.setup.die;
 
-	while (await_order(&keeper, &order)) {
+	while (await_order(&keeper)) {
 		struct control done = { .type = CONTROL_DONE };
 
 		if (keeper.slot < 0)
 			keeper.slot = lease_open(&done.error);
-		if (keeper.slot >= 0 && steps[order.type](&keeper, &done.error) == 0)
+		if (keeper.slot >= 0 && steps[keeper.order.type](&keeper, &done.error) == 0)
 			done.error.code = 0;
 		marker_clear();
+		keeper.prepared = keeper.order.type == CONTROL_PREPARE && !done.error.code;
 
 		done.keeper.open = keeper.node >= 0;
 		done.keeper.pinned = keeper.pinned;
@@ -273,6 +333,8 @@ int main(void)
 		control_send(CONTROL_FD, &done, NULL);
 	}
 
+	if (keeper.order.type != CONTROL_STOP)
+		await_successor(&keeper);
 	if (keeper.pinned)
 		see_programs_out(&keeper);
 

@@ -153,6 +153,7 @@ int main(int argc, char **argv)
 	if (argc > 2) {
 		error_format(&manager.hands_off, EPERM, "the machine froze");
 		error_format(&manager.problem, ENODEV, "the module is not loaded");
+		manager.uvm.state = UVM_FAILED;
 	} else {
 		add_swapped_dies();
 		add_other_dies();

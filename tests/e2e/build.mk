@@ -8,8 +8,8 @@ $(B)/tests/bind-shrunk: $(call objects,tests/e2e/bind-shrunk.c) $(COMMON)
 	$(link)
 
 TEST_FILES += $(B)/tests/soak $(B)/tests/bind-shrunk
-RIG_TESTS  += $(addprefix tests/e2e/rig.sh:,sharing clients btc-s37 main-6.1 faults up main-6.12 \
-	straps hangs no-room)
+RIG_TESTS  += $(addprefix tests/e2e/rig.sh:,up sharing clients main-6.1 tight faults main-6.12 \
+	strapped straps hangs no-room)
 
 SOAK_SEED ?= 1
 SOAK       = tests/e2e/guest/soak.sh $(SOAK_SEED) 100000 1000

@@ -13,7 +13,7 @@ guest() {
 
 case ${1:-} in
 main-6.1)
-	guest --barswap installed --mode swap -- main-job.sh
+	guest --board btc-s37 --barswap installed --mode swap -- main-job.sh
 	;;
 main-6.12)
 	guest --kernel 6.12 --barswap installed --mode swap -- "TEST_EXCEPT='16_dies|1000_swaps|further' main-job.sh"
@@ -36,13 +36,16 @@ no-room)
 	guest --mode swap --cards 1 --window none --driver none -- no-room.sh
 	;;
 up)
-	guest -- up.sh
+	guest --board btc-s37 -- cautious.sh up.sh
 	;;
 straps)
 	guest --cards 4 -- straps.sh
 	;;
-btc-s37)
-	guest --kernel 6.12 --board btc-s37 -- pool.sh "TEST_EXCEPT='run_hides|until_down|remembers' up.sh"
+tight)
+	guest --kernel 6.12 --board tight -- pool.sh "TEST_FILTER='its_own|one_plain' up.sh"
+	;;
+strapped)
+	guest --kernel 6.12 --board btc-s37-strapped --fault all:reset-clears-strap -- strapped.sh
 	;;
 selftest)
 	guest --cards 2 --watchdog -- service.sh selftest.sh

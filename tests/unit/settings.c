@@ -67,11 +67,28 @@ static void times_and_sizes_take_units(void **state)
 	assert_int_equal(settings.max_live_dies, UNLIMITED);
 }
 
+static void a_flag_takes_the_words_of_systemd(void **state)
+{
+	static const char *const texts[] = {
+		"No", "YES", "false", "true", "off", "on", "0", "1", ""
+	};
+	char text[64];
+
+	(void)state;
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		snprintf(text, sizeof(text), "[Daemon]\nUpAtBoot=%s\nUpAtBoot=%s\n",
+			 i % 2 ? "no" : "yes", texts[i]);
+		assert_int_equal(load(text), 0);
+		assert_int_equal(settings.up_at_boot, i % 2);
+	}
+}
+
 static void a_mistake_names_its_line_and_keeps_the_old_settings(void **state)
 {
 	static const char *const cases[][2] = {
 		{ "[Daemon]\n\nMaxDies=2", "a.conf:3: unknown setting 'MaxDies'" },
 		{ "[Daemon]\nMode=fast", "a.conf:2: Mode= takes auto or swap, not 'fast'" },
+		{ "[Daemon]\nUpAtBoot=all", "UpAtBoot= takes yes or no, not 'all'" },
 		{ "[Daemon]\nMaxLiveDies=0", "from 1" },
 		{ "[Daemon]\nMaxLiveDies=-1", "not '-1'" },
 		{ "[Daemon]\nMaxLiveDies=1.000", "not '1.000'" },
@@ -132,6 +149,7 @@ int main(void)
 		cmocka_unit_test(no_file_gives_the_defaults),
 		cmocka_unit_test(line_ends_marks_spaces_and_case_change_nothing),
 		cmocka_unit_test(times_and_sizes_take_units),
+		cmocka_unit_test(a_flag_takes_the_words_of_systemd),
 		cmocka_unit_test(a_mistake_names_its_line_and_keeps_the_old_settings),
 		cmocka_unit_test(utf16_is_refused_by_name),
 		cmocka_unit_test(drop_ins_override_in_order),

@@ -14,8 +14,33 @@ test_a_die_that_reads_all_ones_fails_alone_and_a_reset_revives_it() {
 	expect_match "$(barswapctl)" 'die 2 has failed: its registers stopped answering'
 	expect_error 'die 2 has failed: .*barswapctl reset 2' "$CLIENT" work 2
 	barswapctl reset 2
-	expect_parity barswap-parity 2
+
+	# That has broken nvidia_uvm for new programs, but the sibling's goes on.
+	expect_match "$(barswapctl)" 'nvidia_uvm has had a fatal error'
+	expect_error 'nvidia_uvm has had a fatal error.*die 3 is in use by client' "$CLIENT" work 2
+	before=$(load_id nvidia_uvm)
 	finish sibling
+	eventually status_is .driver_problem null
+	[[ $(load_id nvidia_uvm) != "$before" ]] || fail 'nvidia_uvm has not been reloaded'
+	expect_parity barswap-parity 2
+}
+
+test_a_nvidia_uvm_that_is_unloaded_under_a_live_die_comes_back() {
+	sleep_all
+	barswapctl run 0 -- true
+	rmmod nvidia_uvm
+	"$CLIENT" work 0
+	journalctl -q -u barswapd --grep 'nvidia_uvm is no longer loaded'
+}
+
+has_no_nodes() {
+	! compgen -G '/dev/nvidia[0-9]*'
+}
+
+test_a_node_that_is_made_for_a_live_swapped_die_is_removed() {
+	has_no_nodes
+	nvidia-nodes
+	eventually has_no_nodes
 }
 
 test_a_die_that_stops_answering_fails_and_gives_up_its_pin() {

@@ -30,6 +30,21 @@ expect_silent_referee() {
 	expect_eq "$(rigctl findings)" ''
 }
 
+# rig_sum KEY: over all dies, as the rig counts it.
+rig_sum() {
+	rigctl dies | grep -o " $1=[0-9]*" | awk -F = '{ sum += $2 } END { print sum }'
+}
+
+# expect_plain_on COUNT COMMAND...: plain-cuda passes on that many dies, in PCI order.
+expect_plain_on() {
+	expect_eq "$("${@:2}" | awk '$4 == "ok," { print $3 }')" "$(status ".dies[:$1][].address")"
+}
+
+# Changes whenever that module is loaded again.
+load_id() {
+	stat -c %i "/sys/module/$1"
+}
+
 swaps() {
 	status '[.dies[].swaps] | add'
 }

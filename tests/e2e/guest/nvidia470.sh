@@ -47,14 +47,13 @@ test_each_swapped_die_binds_fails_and_is_parked() {
 	systemctl start barswapd
 }
 
-# As it starts a die, this driver turns the strap off for a moment. An emulated BAR1 then
-# loses its low address bits for good, which barswap must notice.
-test_a_shrunk_die_whose_bar1_moves_as_it_starts_falls_back_and_fails() {
+# As it starts a die, this driver turns the strap off for a moment, and then on again.
+test_a_shrunk_die_keeps_its_strap_through_the_drivers_attempt_to_start_it() {
 	configure Mode=auto
 	eventually status_is '[.dies[].placement] | unique' '["shrunk"]'
 	expect_first_wake_to_load_the_driver
-	expect_match "$(dmesg)" 'die 0 .* lost the strap'
-	expect_eq "$(status '.dies[0] | [.placement, .state]')" '["swapped","failed"]'
+	[[ $(dmesg) != *'lost the strap'* ]] || fail 'the strap was taken for lost'
+	expect_eq "$(status '.dies[0] | [.placement, .state]')" '["shrunk","failed"]'
 }
 
 test_all_shrunk_dies_bind_at_once_and_unbind() {

@@ -14,16 +14,15 @@ test_dies_whose_straps_do_not_take_are_swapped() {
 	rigctl fault 0 strap-ignored
 	rigctl fault 2 strap-ignored
 	rigctl fault 6 reset-clears-strap
-	barswapctl up
-	expect_eq "$(status '[.dies[0, 2, 6].placement]')" '["swapped","swapped","shrunk"]'
-	expect_all_dies_work
-
-	barswapctl down
+	expect_error 'no die can have BARs of its own' barswapctl up
+	expect_eq "$(status '[.mode, (.dies | map(.bar1_address) | unique)]')" '["cautious",[51539607552]]'
+	configure Mode=auto
 	barswapctl reset 6
 	expect_all_dies_work
 }
 
 test_straps_that_the_driver_clears_fall_back_to_swapping() {
+	configure Mode=auto
 	unload_all
 	rigctl fault all none
 	rigctl fault all start-clears-strap

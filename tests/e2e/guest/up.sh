@@ -1,20 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# A board with no Mode=: the cautious start, and "barswapctl up".
+# "barswapctl up" on a board with no Mode=.
 
 . tests/e2e/guest/lib.sh
-
-test_a_cautious_start_has_one_swapped_die_live() {
-	expect_eq "$(status '[.mode, (.dies | map(.placement) | unique)]')" '["cautious",["swapped"]]'
-	"$CLIENT" work 0
-	start job "$CLIENT" stay 1
-	expect_eq "$(live_dies)" '[1]'
-	expect_error "cautious start.*die 1 is in use by client.*barswapctl up" "$CLIENT" work 2
-	expect_error 'die 1 is in use by client' barswapctl up
-	finish job
-	expect_error 'only root' runuser -u member -- barswapctl up
-}
 
 test_up_gives_every_die_a_bar1_of_its_own() {
 	barswapctl up
@@ -33,7 +22,42 @@ test_parity_passes_on_all_with_no_swap() {
 }
 
 test_one_plain_program_uses_every_die() {
-	expect_eq "$(barswapctl run all -- "$PLAIN" | awk '$4 == "ok," { print $3 }')" "$(status '.dies[].address')"
+	expect_plain_on 16 barswapctl run all -- "$PLAIN"
+}
+
+nodes_are_the_groups() {
+	[[ $(stat -c %a:%G /dev/nvidia[56] | xargs) == '660:barswap 660:barswap' ]]
+}
+
+no_workers() {
+	! pgrep -x barswap-worker
+}
+
+test_dies_that_are_up_are_ordinary_gpus_for_the_group_alone() {
+	expect_plain_on 16 runuser -u member -- "$PLAIN"
+	expect_error . runuser -u outsider -- "$PLAIN"
+	"$CLIENT" work 5
+	eventually no_workers
+
+	chmod 666 /dev/nvidia5
+	rm /dev/nvidia6
+	eventually nodes_are_the_groups
+}
+
+one_keeper_for_each_die() {
+	(($(pgrep -cx barswap-keeper) == 16 && $(pgrep -cP "$(pgrep -x barswapd)") == 16))
+}
+
+test_dies_stay_up_under_their_programs_while_the_daemon_is_replaced() {
+	start job barswapctl run 2,3 -- "$PLAIN" --pause
+	before="$(rig_sum starts) $(stat -c %i /dev/nvidia[0-9]*)"
+	for replace in 'systemctl restart barswapd' 'pkill -KILL -x barswapd'; do
+		$replace
+		eventually status_is '[.dies[] | select(.up and .state == "live")] | length' 16
+		eventually one_keeper_for_each_die
+	done
+	expect_eq "$(rig_sum starts) $(stat -c %i /dev/nvidia[0-9]*)" "$before"
+	finish job
 }
 
 test_run_hides_the_other_dies_from_root_and_from_a_member() {
@@ -61,6 +85,7 @@ test_run_hides_a_die_that_wakes_later_and_keeps_terminals_working() {
 }
 
 test_the_board_remembers_that_it_has_passed() {
+	barswapctl up
 	unload_all
 	systemctl start barswapd
 	expect_eq "$(status '[.mode, (.dies | map(.placement) | index("swapped"))]')" '["auto",null]'

@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: MIT
+/* Keeps the dies' nodes in /dev as nodes.h says, whoever else makes or removes them. */
+#include <string.h>
+#include <sys/inotify.h>
+
+#include "daemon/manager.h"
+#include "daemon/nodes.h"
+
+void dev_sync(struct die *die)
+{
+	/* A die that is up keeps its node while its keeper is being replaced. */
+	bool open = die->held_open || (die->kept_up && die_is_bound(die));
+	bool wanted = open && die_is_usable(die) &&
+		      (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED));
+
+	/* The number of a die that is no longer bound may be another's by now. */
+	if (!die_is_bound(die))
+		die->minor = -1;
+	if (die->minor < 0)
+		return;
+	if (!wanted && die->node != NODE_HIDDEN) {
+		node_hide(die->minor);
+		die->node = NODE_HIDDEN;
+	} else if (wanted && die->node != NODE_SHOWN && !die->keeper_busy) {
+		die->node =
+			node_show(die->minor, die->manager->group) == 0 ? NODE_SHOWN : NODE_UNKNOWN;
+	}
+}
+
+void dev_doubt_all(struct manager *manager)
+{
+	for_each_die(manager, die)
+		die->node = NODE_UNKNOWN;
+	manager_kick(manager);
+}
+
+static int on_change(sd_event_source *source, const struct inotify_event *event, void *manager)
+{
+	(void)source;
+	if (!event->len || strncmp(event->name, "nvidia", strlen("nvidia")) == 0)
+		dev_doubt_all(manager);
+	return 0;
+}
+
+/* Removes what an earlier daemon has shown, but for the dies that are up, and watches /dev. */
+void dev_take_over(struct manager *manager)
+{
+	uint32_t spared = 0;
+
+	for_each_die(manager, die)
+		if (die->minor >= 0)
+			spared |= UINT32_C(1) << die->minor;
+	node_hide_stale(manager->group, spared);
+
+	errno = -sd_event_add_inotify(manager->event, NULL, "/dev",
+				      IN_CREATE | IN_ATTRIB | IN_MOVED_TO | IN_DELETE, on_change,
+				      manager);
+	if (errno > 0)
+		log_warning("cannot watch /dev for nodes that others make: %m");
+}
