@@ -16,6 +16,7 @@ struct exam {
 	unsigned int n_dies;
 	struct diagnosis *diagnosis;
 	struct plan_scratch *scratch;
+	struct plan_board board;
 	struct plan_board other_board; /* for asking "what if" */
 	struct plan other_plan;
 };
@@ -69,7 +70,7 @@ static uint64_t need_of(const struct plan_board *board, unsigned int d)
 {
 	const struct plan_board_die *die = &board->dies[d];
 
-	return board->options.shrink && die->shrunk_size && !die->strap_failed ?
+	return (board->options.shrink || die->shrunk) && die->shrunk_size && !die->strap_failed ?
 		       die->shrunk_size :
 		       die->bar[PLAN_BAR1].size;
 }
@@ -80,14 +81,14 @@ static uint64_t largest_need(const struct exam *exam, uint32_t dies)
 
 	for (unsigned int d = 0; d < exam->n_dies; d++)
 		if (dies >> d & 1)
-			size = MAX(size, need_of(&exam->machine->board, d));
+			size = MAX(size, need_of(&exam->board, d));
 	return size;
 }
 
 /* Returns those of the dies that no firmware could find room for. */
 static uint32_t check_address_bits(struct exam *exam, uint32_t homeless)
 {
-	const struct plan_board *board = &exam->machine->board;
+	const struct plan_board *board = &exam->board;
 	uint64_t limit = 1ULL << board->address_bits, floor = MAX(board->ram_top, FOUR_GIB), size;
 	struct obstacle *obstacle;
 	uint32_t dies = 0;
@@ -121,7 +122,7 @@ static void suggest_window(struct exam *exam, struct obstacle *obstacle)
 	struct plan_board *board = &exam->other_board;
 	uint64_t base, end, size = GIB;
 
-	*board = exam->machine->board;
+	*board = exam->board;
 	base = MAX(board->ram_top, FOUR_GIB);
 	for (unsigned int w = 0; w < board->n_windows; w++)
 		base = MAX(base, board->windows[w].range.base + board->windows[w].range.size);
@@ -142,6 +143,28 @@ static void suggest_window(struct exam *exam, struct obstacle *obstacle)
 	    "; if the chipset forwards that range, %u of %u dies will be usable.",
 	    "window", range_words(board->options.window).text, exam->other_plan.n_usable,
 	    board->n_dies);
+}
+
+/* Plans the board in the given mode, into "other_plan". */
+static const struct plan *plan_in_mode(struct exam *exam, bool shrink)
+{
+	exam->other_board = exam->board;
+	exam->other_board.options.shrink = shrink;
+	if (shrink == exam->board.options.shrink)
+		exam->other_plan = exam->diagnosis->plan;
+	else
+		plan_make(&exam->other_board, &exam->other_plan, exam->scratch);
+	return &exam->other_plan;
+}
+
+static void suggest_shrinking(struct exam *exam, struct obstacle *obstacle)
+{
+	unsigned int usable = plan_in_mode(exam, true)->n_usable;
+
+	if (usable > exam->diagnosis->plan.n_usable)
+		say(obstacle->cure,
+		    "With shrunk BAR1s, %u of %u dies are usable. " WAY_TO_SHRINKING " ", usable,
+		    exam->n_dies);
 }
 
 static void add_aperture(struct exam *exam, uint32_t dies)
@@ -185,6 +208,7 @@ static void check_high_space(struct exam *exam)
 		say(obstacle->problem,
 		    "No 64-bit PCI window has %s free at a multiple of that size.",
 		    size_words(largest_need(exam, obstacle->dies)).text);
+		suggest_shrinking(exam, obstacle);
 		say(obstacle->cure,
 		    "Enlarge the window in the firmware's setup, where it is often called \"MMIO High Size\".");
 		suggest_window(exam, obstacle);
@@ -209,10 +233,10 @@ static void check_low_space(struct exam *exam)
 	say(obstacle->cure,
 	    "In the firmware's setup, shrink the integrated GPU's aperture, turn off unused devices, or lower TOLUD.");
 	if (plan->n_swapped && !exam->machine->board.options.shrink)
-		say(obstacle->cure, " A shrunk die needs a third as much: see --mode auto.");
+		say(obstacle->cure, " A shrunk die needs a third as much. " WAY_TO_SHRINKING);
 }
 
-static void check_bridges(struct exam *exam)
+static void check_other_reasons(struct exam *exam)
 {
 	static const struct {
 		enum plan_reason reason;
@@ -227,6 +251,9 @@ static void check_bridges(struct exam *exam)
 		{ PLAN_REASON_CROWDED, "crowded",
 		  "Other dies take all the room. A slot cannot be shared with a die that a driver is using, on one bus, or past a bridge that must stay open.",
 		  "Load bar_swap before any other driver binds, give each card a root port of its own, or enlarge the 64-bit window." },
+		{ PLAN_REASON_CONFINED, "failed-strap",
+		  "A BAR1 did not shrink, and does not fit in the ranges that the plan would otherwise use. Another range may not work, so barswap tries none unasked.",
+		  "Name each range that may be used, as in \"options bar_swap slot=BASE,BASE\" in a file in /etc/modprobe.d. See the plan first with --slot." },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
@@ -267,7 +294,7 @@ static void check_drivers(struct exam *exam)
 		say(obstacle->problem,
 		    "nvidia is bound although BARs have no address. Using such a die ends in \"RmInitAdapter failed\", or locks the machine up.");
 		say(obstacle->cure,
-		    "Do not run nvidia-smi. Unload nvidia and load bar_swap first, so that it parks the dies.");
+		    "Unload nvidia and load bar_swap first, so that it parks the dies. Until then, run nothing that opens a die without BARs, as nvidia-smi would.");
 	}
 }
 
@@ -288,7 +315,7 @@ static void check_driver_version(struct exam *exam)
 	    "NVIDIA's driver is version %s, and %d is the last to support Kepler.",
 	    exam->machine->nvidia_version, LAST_KEPLER_DRIVER);
 	say(obstacle->cure,
-	    "Replace it with 470: nvidia-tesla-470-driver on Debian, nvidia-driver-470 on Ubuntu.");
+	    "Replace it with 470: nvidia-tesla-470-driver on Debian, nvidia-headless-470-server on Ubuntu, where nvidia-driver-470 installs 535.");
 }
 
 static void check_ids(struct exam *exam, uint32_t needy)
@@ -342,19 +369,11 @@ static void check_module(struct exam *exam)
 
 /* The plan */
 
-/* Drivers that an obstacle tells the user to remove do not count, nor do dies under bar_swap. */
-static bool is_in_use(const struct machine *machine, unsigned int d)
-{
-	const char *driver = machine->dies[d].driver;
-
-	return driver[0] && strcmp(driver, "bar_swap") != 0 && strcmp(driver, "nouveau") != 0 &&
-	       strcmp(driver, "nvidiafb") != 0 && machine_die_has_bars(machine, d);
-}
-
 static void make_plan(struct exam *exam)
 {
-	const struct plan_board *board = &exam->machine->board;
+	const struct plan_board *board = &exam->board;
 	struct diagnosis *diagnosis = exam->diagnosis;
+	const struct plan *unshrunk;
 	enum plan_error error = plan_make(board, &diagnosis->plan, exam->scratch);
 
 	if (error) {
@@ -368,18 +387,16 @@ static void make_plan(struct exam *exam)
 	for (unsigned int d = 0; d < exam->n_dies; d++)
 		plan_pool_take(board, &diagnosis->plan, exam->scratch, d);
 
-	exam->other_board = *board;
-	exam->other_board.options.shrink = false;
-	plan_make(&exam->other_board, &exam->other_plan, exam->scratch);
-	diagnosis->unshrunk_usable = exam->other_plan.n_usable;
-	diagnosis->unshrunk_swapped = exam->other_plan.n_swapped;
+	unshrunk = plan_in_mode(exam, false);
+	diagnosis->unshrunk_usable = unshrunk->n_usable;
+	diagnosis->unshrunk_swapped = unshrunk->n_swapped;
 
 	check_high_space(exam);
 	check_low_space(exam);
-	check_bridges(exam);
+	check_other_reasons(exam);
 }
 
-int diagnose(struct machine *machine, struct diagnosis *diagnosis, struct error *error)
+int diagnose(const struct machine *machine, struct diagnosis *diagnosis, struct error *error)
 {
 	struct exam exam = {
 		.machine = machine,
@@ -392,8 +409,7 @@ int diagnose(struct machine *machine, struct diagnosis *diagnosis, struct error 
 	if (!exam.scratch)
 		return error_set(error, ENOMEM, "%m");
 	memset(diagnosis, 0, sizeof(*diagnosis));
-	for (unsigned int d = 0; d < machine->board.n_dies; d++)
-		machine->board.dies[d].in_use = is_in_use(machine, d);
+	machine_to_board(machine, &exam.board);
 
 	if (!machine->board.n_dies) {
 		obstacle = add_obstacle(&exam, "no-dies", true, 0);

@@ -6,12 +6,14 @@
 
 #define MAX_OBSTACLES 24 /* more than there are kinds, and each comes up at most once */
 
+#define WAY_TO_SHRINKING "The way to shrinking is the selftest: \"sudo barswapctl selftest\"."
+
 struct obstacle {
 	const char *name;
 	bool blocks; /* or else it only limits what the dies can do */
 	uint32_t dies;
 	char problem[512];
-	char cure[512];
+	char cure[640];
 };
 
 struct diagnosis {
@@ -22,8 +24,7 @@ struct diagnosis {
 	struct obstacle obstacles[MAX_OBSTACLES];
 };
 
-/* Marks the dies that are in use, too. */
-int diagnose(struct machine *machine, struct diagnosis *diagnosis, struct error *error);
+int diagnose(const struct machine *machine, struct diagnosis *diagnosis, struct error *error);
 bool diagnosis_is_blocked(const struct diagnosis *diagnosis);
 
 void report_text(const struct machine *machine, const struct diagnosis *diagnosis);

@@ -45,9 +45,9 @@ const struct card *card_find(uint32_t id)
 	return NULL;
 }
 
-uint64_t card_shrunk_size(uint32_t id, uint64_t bar1_size)
+bool card_is_shrunk(uint32_t id, uint64_t bar1_size)
 {
-	return id == ID_K80 && bar1_size > SHRUNK_SIZE ? SHRUNK_SIZE : 0;
+	return id == ID_K80 && bar1_size == SHRUNK_SIZE;
 }
 
 int machine_find_bridge(const struct machine *machine, const char *address)
@@ -98,6 +98,58 @@ bool machine_die_has_bars(const struct machine *machine, unsigned int die)
 	const struct plan_range *bar = machine->board.dies[die].bar;
 
 	return bar[PLAN_BAR0].base && bar[PLAN_BAR1].base && bar[PLAN_BAR3].base;
+}
+
+int machine_find_bar_owner(const struct machine *machine, unsigned int busy)
+{
+	const struct plan_board *board = &machine->board;
+	struct plan_range range = board->busy[busy].range;
+	int owner = machine_find_bridge(machine, machine->busy[busy]);
+
+	if (owner == PLAN_NONE || board->bridges[owner].parent == PLAN_NONE || !range.base ||
+	    range.base + range.size > FOUR_GIB || (range.base | range.size) & (range.size - 1))
+		return PLAN_NONE;
+	/* Only BAR0 may move, and it is listed first. */
+	for (unsigned int i = 0; i < busy; i++)
+		if (!strcasecmp(machine->busy[i], machine->busy[busy]))
+			return PLAN_NONE;
+	return owner;
+}
+
+/* Drivers that an obstacle tells the user to remove do not count, nor do dies under bar_swap. */
+static bool is_in_use(const struct machine *machine, unsigned int d)
+{
+	const char *driver = machine->dies[d].driver;
+
+	return driver[0] && strcmp(driver, "bar_swap") != 0 && strcmp(driver, "nouveau") != 0 &&
+	       strcmp(driver, "nvidiafb") != 0 && machine_die_has_bars(machine, d);
+}
+
+void machine_to_board(const struct machine *machine, struct plan_board *board)
+{
+	*board = machine->board;
+
+	for (unsigned int d = 0; d < board->n_dies; d++) {
+		struct plan_board_die *die = &board->dies[d];
+		uint32_t id = machine->dies[d].id;
+
+		die->in_use = is_in_use(machine, d);
+		die->shrunk = card_is_shrunk(id, die->bar[PLAN_BAR1].size);
+		if (die->shrunk)
+			die->bar[PLAN_BAR1].size = card_find(id)->bar1_size;
+		if (id == ID_K80 && die->bar[PLAN_BAR1].size > SHRUNK_SIZE)
+			die->shrunk_size = SHRUNK_SIZE;
+	}
+
+	board->n_busy = 0;
+	for (unsigned int i = 0; i < machine->board.n_busy; i++) {
+		int owner = machine_find_bar_owner(machine, i);
+
+		if (owner == PLAN_NONE)
+			board->busy[board->n_busy++] = machine->board.busy[i];
+		else
+			board->bridges[owner].bar = machine->board.busy[i].range;
+	}
 }
 
 static bool add_slot(struct machine *machine, const char *text)

@@ -33,7 +33,11 @@ struct machine_die {
 	enum bar_swap_placement now; /* what bar_swap.ko has made of it, if anything */
 };
 
-/* The arrays run parallel to the board's. A root bus's number is an index into "roots". */
+/*
+ * The board is as Linux shows it: a shrunk BAR1 has its small size, and bridges' own BARs
+ * are among the busy ranges. The arrays run parallel to the board's. A root bus's number
+ * is an index into "roots".
+ */
 struct machine {
 	struct plan_board board;
 	struct machine_die dies[PLAN_MAX_DIES];
@@ -64,7 +68,7 @@ extern const char *const doctor_placement_names[BAR_SWAP_PLACEMENT_SWAPPED + 1];
 extern const int bar_numbers[PLAN_BARS];
 
 const struct card *card_find(uint32_t id);
-uint64_t card_shrunk_size(uint32_t id, uint64_t bar1_size);
+bool card_is_shrunk(uint32_t id, uint64_t bar1_size);
 
 /* Each returns an index, or PLAN_NONE if there is no such thing or no room for it. */
 int machine_find_bridge(const struct machine *machine, const char *address);
@@ -74,6 +78,12 @@ int machine_add_root(struct machine *machine, const char *name);
 
 bool machine_has_id(const struct machine *machine, uint32_t id);
 bool machine_die_has_bars(const struct machine *machine, unsigned int die);
+
+/* The bridge whose own BAR a busy range is, if that may be set aside; or else PLAN_NONE. */
+int machine_find_bar_owner(const struct machine *machine, unsigned int busy);
+
+/* The board as the module would describe it to the planner. */
+void machine_to_board(const struct machine *machine, struct plan_board *board);
 
 /* Sets the module parameter "slot", "window" or "ids", or "mode", from its text. */
 int machine_set(struct machine *machine, const char *name, const char *value, struct error *error);

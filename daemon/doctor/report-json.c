@@ -161,6 +161,9 @@ static void fill_plan(json_object *top, const struct machine *machine,
 		put_range(object, "mem", plan->bridges[b].mem);
 		put_range(object, "pref", plan->bridges[b].pref);
 		put_flag(object, "gate", plan->bridges[b].gate);
+		put_text(object, "bar_aside",
+			 plan->bridges[b].bar_aside ? hex_words(plan->bridges[b].bar_aside).text :
+						      NULL);
 	}
 }
 

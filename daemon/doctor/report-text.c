@@ -131,6 +131,7 @@ static void print_address_space(const struct machine *machine, const struct diag
 
 struct tree {
 	const struct machine *machine;
+	const struct plan *plan; /* all zeros if there is none */
 	char indent[3 * PLAN_MAX_BRIDGES + 8];
 };
 
@@ -160,6 +161,21 @@ static void print_die(const struct machine *machine, unsigned int d)
 	printf("%s%s\n", info->driver[0] ? ", bound to " : "", info->driver);
 }
 
+static void print_busy(const struct tree *tree, unsigned int i)
+{
+	const struct machine *machine = tree->machine;
+	struct plan_range range = machine->board.busy[i].range;
+	int owner = machine_find_bar_owner(machine, i);
+	uint64_t aside = owner == PLAN_NONE ? 0 : tree->plan->bridges[owner].bar_aside;
+
+	printf("%s  ", machine->busy[i][0] ? machine->busy[i] : "reserved");
+	if (aside && aside != range.base)
+		printf("at %s, to be set aside at %s\n", range_words(range).text,
+		       hex_words(aside).text);
+	else
+		printf("%s at %s\n", aside ? "is set aside" : "stays", range_words(range).text);
+}
+
 /* Things are numbered: busy ranges, then dies, then bridges. */
 static bool is_on_bus(const struct plan_board *board, unsigned int thing, int bus, uint32_t root)
 {
@@ -187,9 +203,7 @@ static void print_bus(struct tree *tree, int bus, uint32_t root)
 			continue;
 		printf("%s%s", tree->indent, --left ? "+- " : "`- ");
 		if (i < board->n_busy) {
-			printf("%s  stays at %s\n",
-			       machine->busy[i][0] ? machine->busy[i] : "reserved",
-			       range_words(board->busy[i].range).text);
+			print_busy(tree, i);
 		} else if (i < first_bridge) {
 			print_die(machine, i - board->n_busy);
 		} else {
@@ -202,14 +216,14 @@ static void print_bus(struct tree *tree, int bus, uint32_t root)
 	}
 }
 
-static void print_tree(const struct machine *machine)
+static void print_tree(const struct machine *machine, const struct diagnosis *diagnosis)
 {
 	static const char *const sources[] = {
 		[SOURCE_LOG] = "the kernel log",
 		[SOURCE_TABLE] = "a table of known cards",
 		[SOURCE_UNKNOWN] = "a guess, as the card is not a known one",
 	};
-	struct tree tree = { machine, "  " };
+	struct tree tree = { machine, &diagnosis->plan, "  " };
 
 	if (machine->board.n_dies)
 		puts("\nBridges and dies");
@@ -269,7 +283,8 @@ static void print_plan(const struct machine *machine, const struct diagnosis *di
 	       plan->max_live);
 	if (diagnosis->unshrunk_usable != plan->n_usable ||
 	    diagnosis->unshrunk_swapped != plan->n_swapped)
-		printf("  Without shrinking (Mode=swap, or a cautious start): %u usable, %u swapped.\n",
+		printf("  Without shrinking (Mode=swap, or a cautious start): %u usable, %u swapped.\n"
+		       "  " WAY_TO_SHRINKING "\n",
 		       diagnosis->unshrunk_usable, diagnosis->unshrunk_swapped);
 	if (!plan->exhaustive)
 		puts("  The search was cut short, so a better plan may exist.");
@@ -294,7 +309,7 @@ void report_text(const struct machine *machine, const struct diagnosis *diagnosi
 {
 	print_system(machine);
 	print_address_space(machine, diagnosis);
-	print_tree(machine);
+	print_tree(machine, diagnosis);
 	if (diagnosis->planned)
 		print_plan(machine, diagnosis);
 	print_obstacles(diagnosis);

@@ -386,7 +386,6 @@ static void read_die(struct parser *parser, const char *address)
 	die->bar[PLAN_BAR0] = to_bar(parser, need(parser, "bar0"));
 	die->bar[PLAN_BAR1] = to_bar(parser, need(parser, "bar1"));
 	die->bar[PLAN_BAR3] = to_bar(parser, need(parser, "bar3"));
-	die->shrunk_size = card_shrunk_size(info->id, die->bar[PLAN_BAR1].size);
 	die->strap_failed = take_flag(parser, "strap-failed", false);
 	info->sizes = take_choice(parser, "sizes", source_names, N_SOURCES, SOURCE_KERNEL);
 	info->now = take_choice(parser, "now", doctor_placement_names,

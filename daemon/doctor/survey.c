@@ -290,11 +290,8 @@ static int read_parameters(struct machine *machine, struct error *error)
 	return r;
 }
 
-/*
- * Once the module has programmed the board, a swapped or shrunk die's addresses
- * are its doing, and a shrunk BAR1's size too. They say nothing about the board.
- */
-static void see_through_module(struct machine *machine)
+/* Where the module may have shrunk a BAR1, only the log knows the size that it was found with. */
+static void read_placements(struct machine *machine)
 {
 	char line[NAME_SIZE];
 
@@ -316,11 +313,8 @@ static void see_through_module(struct machine *machine)
 			now--;
 		machine->dies[d].now = now;
 
-		if (now == BAR_SWAP_PLACEMENT_SHRUNK)
+		if (machine->board.options.shrink && now == BAR_SWAP_PLACEMENT_SHRUNK)
 			die->bar[PLAN_BAR1].size = 0;
-		if (now == BAR_SWAP_PLACEMENT_SHRUNK || now == BAR_SWAP_PLACEMENT_SWAPPED)
-			for (int bar = 0; bar < PLAN_BARS; bar++)
-				die->bar[bar].base = 0;
 		die->strap_failed =
 			machine->board.options.shrink && now == BAR_SWAP_PLACEMENT_SWAPPED;
 	}
@@ -340,7 +334,21 @@ static void complete_sizes(struct machine *machine)
 				info->sizes = card ? SOURCE_TABLE : SOURCE_UNKNOWN;
 			}
 		}
-		die->shrunk_size = card_shrunk_size(info->id, die->bar[PLAN_BAR1].size);
+	}
+}
+
+/* The addresses of a die that the module swaps, or has shrunk, say nothing about the board. */
+static void forget_planned_addresses(struct machine *machine)
+{
+	for (unsigned int d = 0; d < machine->board.n_dies; d++) {
+		const struct machine_die *info = &machine->dies[d];
+		struct plan_range *bar = machine->board.dies[d].bar;
+
+		if (info->now == BAR_SWAP_PLACEMENT_SWAPPED ||
+		    (info->now == BAR_SWAP_PLACEMENT_SHRUNK &&
+		     !card_is_shrunk(info->id, bar[PLAN_BAR1].size)))
+			for (int i = 0; i < PLAN_BARS; i++)
+				bar[i].base = 0;
 	}
 }
 
@@ -371,8 +379,9 @@ int machine_survey(struct machine *machine, struct error *error)
 			"the planner takes at most %d bridges, %d root windows and %d other ranges, and this board has more",
 			PLAN_MAX_BRIDGES, PLAN_MAX_WINDOWS, PLAN_MAX_BUSY);
 
-	see_through_module(machine);
+	read_placements(machine);
 	survey_log(machine);
 	complete_sizes(machine);
+	forget_planned_addresses(machine);
 	return 0;
 }

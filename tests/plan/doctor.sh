@@ -53,22 +53,97 @@ offered_window() {
 	query '.obstacles[].cure' | grep -o 'window=0x[-0-9a-fx]*' | cut -d= -f2
 }
 
+# expect_between BASE END: of every BAR that the plan puts above 4 GiB.
+expect_between() {
+	local base size
+
+	while read -r base size; do
+		((base < 1 << 32 || (base >= $1 && base + size <= $2))) ||
+			expect_eq "$base" "between $1 and $2"
+	done < <(query '.plan.dies[] | .bar1, .bar3 | "\(.base // 0) \(.size)"')
+}
+
+count_aside() {
+	query '[.plan.bridges[].bar_aside | values] | unique | length'
+}
+
 test_the_rig_shrinks_all_its_dies() {
 	doctor btc-s37
 	expect_verdict 0 shrunk ""
 	expect_eq "$(query '[.plan.dies[].bar1.base] | unique | length')" 16
+	expect_between 0xc00000000 0x1000000000
+	expect_eq "$(count_aside)" 0
 	expect_match "$text" '16 of 16 dies usable, 0 swapped, 16 live at once'
-	expect_match "$text" 'Without shrinking .*: 16 usable, 16 swapped'
+	expect_match "$text" 'Without shrinking .*: 16 usable, 16 swapped.*sudo barswapctl selftest'
 	expect_match "$text" 'BAR sizes of dies 0-15 come from the kernel log'
-	expect_match "$text" '\[x\.+s+\]'
+	expect_match "$text" '\[\.+x\.+s+\]'
 	expect_match "$text" '\|  `- 0000:01:00.0'
 }
 
-test_low_space_limits_the_rig_when_it_swaps() {
+test_the_bars_of_switches_are_set_aside_for_swapping() {
 	doctor btc-s37 --mode swap
+	expect_verdict 0 swapped ""
+	expect_between 0xc00000000 0x1000000000
+
+	# Its 760 MiB below 4 GiB hold the registers of 15 dies.
+	doctor switch-has-a-bar --mode swap
+	expect_verdict 0 swapped low-space
+	expect_eq "$(count_aside)" 8
+	expect_match "$text" '0000:01:00.0  at 0xe1000000-0xe103ffff, to be set aside at 0x'
+	expect_match "$text" '16 of 16 dies usable, 16 swapped, 15 live at once'
+}
+
+test_bars_that_the_module_has_set_aside_stay_there() {
+	edited btc-s37 's/^busy 0xc2000000-0xc203ffff/busy 0xbfa00000-0xbfa3ffff/'
+	expect_verdict 0 shrunk ""
+	expect_match "$text" '0000:01:00.0  is set aside at 0xbfa00000-0xbfa3ffff'
+	expect_match "$text" '16 live at once'
+}
+
+test_another_device_beside_a_switch_is_not_set_aside() {
+	edited switch-has-a-bar 's/by=0000:01:00.0/by=0000:01:00.1/' --mode swap
+	expect_eq "$(count_aside)" 7
+	expect_match "$text" '0000:01:00.1  stays at 0xe1000000'
+}
+
+test_the_firmwares_own_window_holds_shrunk_dies_at_its_bottom() {
+	doctor btc-s37-stock
+	expect_verdict 0 shrunk ""
+	expect_between 0x220000000 0x400000000
+
+	doctor btc-s37-stock --mode swap
+	expect_verdict 1 none small-window
+	expect_cure small-window '^With shrunk BAR1s, 16 of 16 .*sudo barswapctl selftest'
+}
+
+test_dies_that_are_found_shrunk_stay_as_they_are() {
+	local mode
+
+	for mode in auto swap; do
+		doctor btc-s37-strapped --mode $mode
+		expect_verdict 0 shrunk ""
+		expect_eq "$(query '[.plan.dies[].kept] | all')" true
+		expect_eq "$(query '[.dies[].bar1] == [.plan.dies[].bar1]')" true
+	done
+}
+
+test_a_failed_strap_opens_no_further_range() {
+	edited btc-s37 '/^die 0000:0[37]/s/$/ strap-failed=yes/'
+	expect_verdict 0 swapped ""
+	expect_between 0xc00000000 0x1000000000
+
+	edited btc-s37-strapped '/^die 0000:1f/s/$/ strap-failed=yes/; /^die 0000:20/d; /^bridge 0000:1e:10/d'
+	expect_verdict 1 "none shrunk" failed-strap
+	expect_cure failed-strap 'slot='
+}
+
+test_low_space_limits_a_tight_board_when_it_swaps() {
+	doctor tight
+	expect_verdict 0 shrunk ""
+	doctor tight --mode swap
 	expect_verdict 0 swapped low-space
 	expect_match "$text" 'Slot 0xc00000000-0xfffffffff is shared by dies 0-15'
-	expect_cure low-space "integrated GPU's aperture"
+	expect_cure low-space "integrated GPU's aperture.*sudo barswapctl selftest"
 }
 
 test_no_low_space_at_all() {
@@ -140,7 +215,7 @@ test_nouveau_and_nvidiafb() {
 test_a_driver_too_new_for_kepler() {
 	edited btc-s37 's/nvidia=470.256.02/nvidia=535.183.01/'
 	expect_verdict 1 shrunk driver-too-new
-	expect_cure driver-too-new 470
+	expect_cure driver-too-new nvidia-headless-470-server
 }
 
 test_persistenced() {

@@ -717,6 +717,27 @@ TEST(the_checker_finds_faults)
 	expect_complaint("outside");
 }
 
+TEST(the_checker_finds_misplaced_bars_of_switches)
+{
+	real_rig(2, 64 * GIB);
+	board_add_busy(&board, ROOT, REAL_LOW - MIB, MIB);
+	board_add_busy(&board, ROOT, REAL_LOW + 33 * MIB, MIB);
+	expect_plan("SSSS");
+	assert_true(wake(0) && wake(2));
+
+	plan.bridges[1].bar_aside = 0;
+	expect_complaint("BAR of bridge 1");
+	plan.bridges[1].bar_aside = plan.bridges[5].bar_aside;
+	expect_complaint("bridges 1 and 5 overlap");
+	plan.bridges[1].bar_aside = plan.dies[2].bar[PLAN_BAR0].base;
+	expect_complaint("bridge 1 is on die 2");
+	plan.bridges[1].bar_aside = GIB;
+	expect_complaint("wrong place");
+	plan.bridges[0].mem = (struct plan_range){ plan.bridges[1].bar_aside & -MIB, MIB };
+	plan.bridges[1].mem.size = plan.bridges[2].mem.size = 0;
+	expect_complaint("covers the BAR of bridge");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -767,6 +788,7 @@ int main(void)
 		cmocka_unit_test(a_forecast_changes_nothing),
 		cmocka_unit_test(bar3_moves_high_when_only_the_bar0s_fit),
 		cmocka_unit_test(the_checker_finds_faults),
+		cmocka_unit_test(the_checker_finds_misplaced_bars_of_switches),
 	};
 	int failed;
 
