@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 #
-# barswapctl doctor inside the default rig. The tests that load the module come last.
+# barswapctl doctor inside the emulated BTC-S37. The tests that load the module come last.
 
 . tests/lib/tap.sh
 
@@ -34,7 +34,7 @@ test_it_plans_the_board_and_writes_nothing() {
 	expect_eq "$(obstacles)" ""
 	expect_eq "$(query '.system | "\(.address_bits) \(.module_loaded) \(.nvidia_version)"')" \
 		"36 false 470.256.02"
-	expect_eq "$(query '.windows[-1] | "\(.base) \(.size / 1073741824)"')" "0x880000000 30"
+	expect_eq "$(query '.windows[-1] | "\(.base) \(.size)"')" "0x21f600000 $((0x1000000000 - 0x21f600000))"
 	expect_eq "$(query '.bridges | length')" 32
 	expect_eq "$(query '[.dies[] | "\(.sizes_from) \(.bar1.size) \(.bar1.base)"] | unique[]')" \
 		"log $((16 << 30)) null"
@@ -93,6 +93,18 @@ expect_agreement() {
 	expect_eq "$(query '[.plan.dies[] | "\(.placement) \(.bar1.base) \(.bar1.size) "] | add')" "$expected"
 }
 
+# Where the plan has each switch's BAR, and where the switch has it.
+expect_bars_aside() {
+	local address aside count=0
+
+	while read -r address aside; do
+		expect_eq "0x$(setpci -s "$address" BASE_ADDRESS_0)" "$aside"
+		count=$((count + 1))
+	done < <(query '[.bridges, .plan.bridges] | transpose[] | select(.[1].bar_aside) |
+		"\(.[0].address) \(.[1].bar_aside)"')
+	expect_eq "$count" 8
+}
+
 test_it_is_right_while_dies_are_swapped() {
 	local before
 
@@ -110,6 +122,7 @@ test_it_is_right_while_dies_are_swapped() {
 	expect_eq "$(query '.dies[1] | "\(.now) \(.driver)"')" "swapped nvidia"
 	expect_eq "$(placements)" "$before"
 	expect_agreement
+	expect_bars_aside
 }
 
 test_it_is_right_while_dies_are_shrunk() {
