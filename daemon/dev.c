@@ -8,9 +8,8 @@
 
 void dev_sync(struct die *die)
 {
-	/* A die that is up keeps its node while its keeper is being replaced. */
-	bool open = die->held_open || (die->kept_up && die_is_bound(die));
-	bool wanted = open && die_is_usable(die) &&
+	/* With or without a keeper, since a program may be about to open the die. */
+	bool wanted = die_is_usable(die) &&
 		      (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED));
 
 	/* The number of a die that is no longer bound may be another's by now. */
@@ -42,7 +41,7 @@ static int on_change(sd_event_source *source, const struct inotify_event *event,
 	return 0;
 }
 
-/* Removes what an earlier daemon has shown, but for the dies that are up, and watches /dev. */
+/* Removes what an earlier daemon has shown, but for the dies that it has recorded, and watches /dev. */
 void dev_take_over(struct manager *manager)
 {
 	uint32_t spared = 0;

@@ -192,7 +192,7 @@ struct manager {
 		bool at_boot; /* and such a call has succeeded */
 		sd_bus_message *message;
 		struct error error;
-		char recorded[16 * (BAR_SWAP_MAX_DIES + 1)];
+		char recorded[24 * (BAR_SWAP_MAX_DIES + 1)];
 	} up;
 
 	struct {

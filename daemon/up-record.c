@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * Dies that are up outlast the daemon. Their keepers hold them open meanwhile, and a file
- * in the runtime directory tells the next daemon which they are:
+ * in the runtime directory tells the next daemon which they are, and which nodes to leave alone:
  *
  *   [Up]
  *   AtBoot=yes    barswap-up.service has brought them up
- *   Die=3 5       die 3 is up, and is /dev/nvidia5; -1 if it has no node yet
+ *   Die=3         die 3 is up
+ *   Node=3 5      die 3, up or not, is /dev/nvidia5
  */
 #include <string.h>
 
@@ -25,18 +26,20 @@ static int assign(const char *key, const char *value, void *data, struct error *
 {
 	struct manager *manager = data;
 	unsigned int index;
-	int minor;
+	struct die *die;
+	int minor = -1;
 
 	(void)error;
 	if (!strcmp(key, "AtBoot"))
 		manager->up.at_boot = !strcmp(value, "yes");
-	if (!strcmp(key, "Die") && sscanf(value, "%u %d", &index, &minor) == 2 &&
-	    index < manager->n_dies && minor < BAR_SWAP_MAX_DIES) {
-		struct die *die = &manager->dies[index];
+	if (sscanf(value, "%u %d", &index, &minor) < 1 || index >= manager->n_dies)
+		return 0;
 
+	die = &manager->dies[index];
+	if (!strcmp(key, "Die"))
 		die->kept_up = die_has_own_bars(die);
-		die->minor = die->kept_up && die_is_bound(die) ? minor : -1;
-	}
+	if (!strcmp(key, "Node") && die_is_bound(die) && minor < BAR_SWAP_MAX_DIES)
+		die->minor = minor;
 	return 0;
 }
 
@@ -58,9 +61,12 @@ void up_record_write(struct manager *manager)
 		return;
 	if (manager->up.at_boot)
 		text_append(text, sizeof(text), "AtBoot=yes\n");
-	for_each_die(manager, die)
+	for_each_die(manager, die) {
 		if (die->kept_up)
-			text_append(text, sizeof(text), "Die=%u %d\n", die->index, die->minor);
+			text_append(text, sizeof(text), "Die=%u\n", die->index);
+		if (die->minor >= 0)
+			text_append(text, sizeof(text), "Node=%u %d\n", die->index, die->minor);
+	}
 
 	if (strcmp(text, manager->up.recorded) == 0)
 		return;

@@ -39,7 +39,28 @@ has_no_nodes() {
 
 test_a_node_that_is_made_for_a_live_swapped_die_is_removed() {
 	has_no_nodes
-	nvidia-nodes
+	mknod /dev/nvidia0 c 195 0
+	eventually has_no_nodes
+}
+
+has_keeper() {
+	pgrep -fx "barswap-keeper die$1"
+}
+
+# A program under "run" may not have opened its die yet.
+test_a_pinned_die_keeps_its_node_when_its_keeper_or_the_daemon_is_killed() {
+	start job barswapctl run 0 -- sh -c 'echo ready; cat'
+	node=$(stat -c %i /dev/nvidia0)
+	pkill -KILL -x barswapd
+	eventually status_is '.dies[0].pinned' true
+	eventually has_keeper 0
+	barswapctl run 0 -- true
+	keeper=$(has_keeper 0)
+	kill -KILL "$keeper"
+	eventually has_ended "$keeper"
+	status_is '.dies[0].pinned' true
+	expect_eq "$(stat -c %i /dev/nvidia0)" "$node"
+	finish job
 	eventually has_no_nodes
 }
 
