@@ -19,7 +19,8 @@ static const char usage[] =
 	"                     GPUs that libcuda has. Clients set " RUNTIME_DIR_VARIABLE "=DIR.\n"
 	"  --config FILE      Read FILE and FILE.d, not " SETTINGS_PATH "\n"
 	"  --check            Only say whether the settings have a mistake\n"
-	"  --check-up-at-boot Only say, by the exit status, whether UpAtBoot= is on\n"
+	"  --check-up-at-boot\n"
+	"                     Only say, by the exit status, whether UpAtBoot= is on\n"
 	"  -h, --help         Show this help\n"
 	"  --version          Show the version\n";
 

@@ -44,6 +44,8 @@ static void print_settings(void)
 			       key->name, kind, key->min, key->max, *(const uint64_t *)value);
 		else if (key->parse == parse_name)
 			printf("%s\tname, default %s\n", key->name, (const char *)value);
+		else if (key->parse == parse_flag)
+			printf("%s\tflag, default %d\n", key->name, *(const bool *)value);
 		else
 			printf("%s\tword, default %d\n", key->name, *(const int *)value);
 	}

@@ -113,7 +113,8 @@ def report(*command: str | Path, **options) -> str:
 def output(source: Path, build: Path) -> Facts:
     ctl = build / "bin/barswapctl"
     boards = [*source.glob("tests/plan/boards/*.board"), *HERE.glob("samples/*.board")]
-    yield from keys("doctor", (report(ctl, "doctor", "--json", "--from", board) for board in boards))
+    yield from keys("doctor", (report(ctl, "doctor", "--json", "--mode", mode, "--from", board)
+                               for board in boards for mode in ("auto", "swap")))
 
     with staged(build) as busy, staged(build, "hands-off") as frozen:
         yield from keys("status", (report(ctl, "status", "--json", **o) for o in (busy, frozen)))
