@@ -114,7 +114,24 @@ test_the_example_builds_by_pkg_config_and_passes() {
 	expect_match "$(as member ./moe)" PASS
 }
 
+test_dies_that_are_up_stay_up_through_an_upgrade() {
+	expect_eq "$(systemctl is-enabled barswap-up)" enabled
+	printf '%s\n' Mode=auto UpAtBoot=yes >>$SETTINGS
+	systemctl restart barswapd
+	expect_match "$(barswapctl selftest)" 'The board has passed'
+	systemctl start barswap-up
+	before="$(systemctl show -P InvocationID barswap-up) $(rig_sum starts)"
+	start job "$PLAIN" --pause --again
+
+	apt install --reinstall /mnt/second/barswap_*.deb
+	systemctl is-active barswapd
+	finish job
+	eventually status_is '[.dies[] | .up and .state == "live"] | all' true
+	expect_eq "$(systemctl show -P InvocationID barswap-up) $(rig_sum starts)" "$before"
+}
+
 test_a_purge_under_load_leaves_no_file_process_or_unit() {
+	systemctl is-active barswap-up
 	start busy "$CLIENT" flood 0
 	apt purge "${PACKAGES[@]}"
 	expect_match "$output" 'remove the NVIDIA driver before you reboot'
