@@ -27,7 +27,7 @@ faults)
 clients)
 	# shellcheck disable=SC2016 # for the guest
 	guest --kernel 6.12 --mode swap --cards 2 --shutdown -- '$BUILD/tests/test-api' \
-		tests/unit/isolation.sh tests/unit/examples.sh operating.sh 'soak.sh 1 1000 20' shutdown.sh
+		tests/unit/isolation.sh tests/unit/examples.sh operating.sh ubuntu.sh 'soak.sh 1 1000 20' shutdown.sh
 	;;
 hangs)
 	guest --mode swap --cards 2 --expect hang --expect exit-hang -- hangs.sh
@@ -45,7 +45,8 @@ tight)
 	guest --kernel 6.12 --board tight -- pool.sh "TEST_FILTER='its_own|one_plain' up.sh"
 	;;
 strapped)
-	guest --kernel 6.12 --board btc-s37-strapped --fault all:reset-clears-strap -- strapped.sh
+	guest --kernel 6.12 --board btc-s37-strapped --fault all:reset-clears-strap -- \
+		'TEST_FILTER=no_bar_swap ubuntu.sh' strapped.sh
 	;;
 selftest)
 	guest --cards 2 --watchdog -- service.sh selftest.sh

@@ -97,7 +97,7 @@ test_with_no_bar_swap_only_dies_with_a_missing_bar_get_no_driver() {
 	echo 'install bar_swap false' >$LOCAL
 	udevadm control --reload
 
-	udevadm trigger --action=add --settle "${dies[@]}"
+	udevadm trigger --action=add --settle "${dies[0]}"
 	whole=0
 	for die in "${dies[@]}"; do
 		if [[ -e $die/resource0 && -e $die/resource1 && -e $die/resource3 ]]; then
