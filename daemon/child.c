@@ -69,7 +69,6 @@ static void fill_setup(const struct die *die, struct setup *setup)
 	setup->minor = die->minor;
 	setup->has_module = manager->module >= 0;
 	setup->swapped = die_is_swapped(die);
-	setup->was_bound = die_is_bound(die);
 	setup->uid = manager->worker_uid;
 	setup->gid = manager->worker_gid;
 	setup->group = manager->group;

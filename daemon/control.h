@@ -25,7 +25,6 @@ struct setup {
 	int minor;	 /* of the die's node, or -1 if that is not known */
 	bool has_module; /* bar_swap.ko is in use */
 	bool swapped;	 /* the die shares a slot */
-	bool was_bound;	 /* to the driver, before this child */
 	uid_t uid;	 /* whom a worker runs as */
 	gid_t gid;
 	gid_t group; /* who may use the driver's nodes */

@@ -33,11 +33,18 @@ void dev_doubt_all(struct manager *manager)
 	manager_kick(manager);
 }
 
-static int on_change(sd_event_source *source, const struct inotify_event *event, void *manager)
+static int on_change(sd_event_source *source, const struct inotify_event *event, void *data)
 {
+	struct manager *manager = data;
+
 	(void)source;
-	if (!event->len || strncmp(event->name, "nvidia", strlen("nvidia")) == 0)
-		dev_doubt_all(manager);
+	if (event->len && strncmp(event->name, "nvidia", strlen("nvidia")) != 0)
+		return 0;
+	/* An earlier daemon's keeper removes a swapped die's node before it ends its pin. */
+	for_each_die(manager, die)
+		if (!(event->mask & IN_DELETE) || !die_is_swapped(die))
+			die->node = NODE_UNKNOWN;
+	manager_kick(manager);
 	return 0;
 }
 

@@ -261,7 +261,7 @@ void manager_done(struct manager *manager)
 	for_each_die(manager, die)
 		die_done(die);
 	sd_bus_message_unref(manager->up.message);
-	sd_event_source_disable_unref(manager->uvm.retry);
+	sd_event_source_disable_unref(manager->uvm.tick);
 	peers_done(manager);
 	events_unsubscribe(manager);
 	closep(&manager->module);

@@ -199,8 +199,8 @@ struct manager {
 		enum uvm_state state;
 		bool clearing; /* dies that are up are asleep for its reload */
 		unsigned int pending;
-		struct error refusal; /* of the last attempt, until the retry */
-		sd_event_source *retry;
+		struct error refusal; /* of the last attempt, until the next tick */
+		sd_event_source *tick;
 	} uvm;
 
 	char notified[512]; /* the status line that systemd has */
@@ -260,6 +260,7 @@ void dev_doubt_all(struct manager *manager);
 /* uvm.c: a nvidia_uvm that has failed or gone */
 void uvm_check(struct manager *manager);
 const char *uvm_problem(const struct manager *manager); /* NULL if there is none */
+int uvm_refuse(struct manager *manager, struct error *error);
 int uvm_admit(struct manager *manager, struct error *error);
 void uvm_advance(struct manager *manager);
 

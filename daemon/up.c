@@ -31,9 +31,15 @@ static bool is_coming_up(const struct die *die)
 /* The driver numbers its nodes in the order of binding, and that should be PCI order. */
 bool up_must_wait_to_bind(const struct die *die)
 {
-	for (const struct die *before = die->manager->dies; die->kept_up && before < die; before++)
-		if (is_coming_up(before) && !die_is_bound(before))
+	for (const struct die *before = die->manager->dies; die->kept_up && before < die;
+	     before++) {
+		const struct request *first = TAILQ_FIRST(&before->requests);
+		/* One that is stuck must not take all the later ones with it. */
+		bool stuck = first && now() - first->since > SLOW_STEP_LIMIT;
+
+		if (is_coming_up(before) && !die_is_bound(before) && !stuck)
 			return true;
+	}
 	return false;
 }
 
@@ -97,6 +103,8 @@ int up_begin(struct manager *manager, bool at_boot, sd_bus_message *message, str
 	char users[512];
 	int r;
 
+	if (manager->uvm.state == UVM_FAILED)
+		return uvm_refuse(manager, error);
 	if (at_boot && manager->module >= 0 && manager->passed != MODE_AUTO)
 		return error_set(
 			error, EACCES,
@@ -120,21 +128,22 @@ int up_begin(struct manager *manager, bool at_boot, sd_bus_message *message, str
 
 /*
  * The first die goes alone: it loads the driver, and a strap that does not hold changes the
- * plan for the rest. Those then start side by side. True while any is still to come.
+ * plan for the rest. Those then start side by side, unless the board is untried. True while any
+ * is still to come.
  */
 static bool wake_missing(struct manager *manager)
 {
-	bool any_awake = false, any_missing = false;
+	bool together = false, any_missing = false;
 
 	for_each_die(manager, die) {
 		/* A die whose strap did not take is swapped by now, and is left to the pool. */
 		die->kept_up &= die_has_own_bars(die);
-		any_awake |= die->kept_up && die_is_awake(die);
+		together |= die->kept_up && die_is_awake(die) && !up_is_untried(manager);
 	}
 	for_each_die(manager, die) {
 		if (!is_coming_up(die))
 			continue;
-		if ((any_awake || !any_missing) && TAILQ_EMPTY(&die->requests))
+		if ((together || !any_missing) && TAILQ_EMPTY(&die->requests))
 			ask(die, REQUEST_WAKE);
 		any_missing = true;
 	}
@@ -155,7 +164,9 @@ static void judge(struct manager *manager)
 	bool any = false;
 
 	for_each_die(manager, die)
-		any |= die->kept_up;
+		any |= die->kept_up && die_is_awake(die);
+	if (!error->code && manager->uvm.clearing)
+		uvm_refuse(manager, error);
 	if (!error->code && !any)
 		error_format(
 			error, ENOSPC, "no die can have BARs of its own%s\nSee: barswapctl doctor",

@@ -4,12 +4,15 @@
  * once. After a fatal error on any die it refuses every new program, on all dies, and is
  * reloaded as soon as they can all sleep.
  */
+#include <string.h>
+
+#include "common/file.h"
 #include "common/text.h"
 #include "daemon/manager.h"
 #include "daemon/nodes.h"
 
-/* After a die has refused to sleep, or the module to load. Nothing tells when that has changed. */
-#define RETRY_TIME (5 * SEC)
+/* No event tells of the module's failure, or of the end of a program that calls CUDA itself. */
+#define CHECK_INTERVAL (5 * SEC)
 
 static const char *const problems[] = {
 	[UVM_GONE] = "nvidia_uvm is no longer loaded, so no CUDA program can start",
@@ -50,56 +53,89 @@ void uvm_check(struct manager *manager)
 	manager_kick(manager);
 }
 
+static bool has_workers(struct manager *manager)
+{
+	for_each_die(manager, die)
+		if (!TAILQ_EMPTY(&die->workers))
+			return true;
+	return false;
+}
+
+static bool has_outside_users(struct manager *manager)
+{
+	char count[16];
+
+	file_read_line("/sys/module/nvidia_uvm/refcnt", count, sizeof(count));
+	return !has_workers(manager) && *count && strcmp(count, "0") != 0;
+}
+
 static bool describe_obstacles(struct manager *manager, char *text, size_t size)
 {
+	bool failed = manager->uvm.state == UVM_FAILED;
 	char users[256];
 
 	*text = '\0';
 	for_each_die(manager, die)
-		if (manager->uvm.state == UVM_FAILED &&
-		    die_describe_work(die, users, sizeof(users)))
+		if (failed && die_describe_work(die, users, sizeof(users)))
 			text_append(text, size, "\n  die %u is %s", die->index, users);
+	if (failed && !*text && has_outside_users(manager))
+		text_append(text, size, "\n  a program has it open; see: fuser -v /dev/nvidia-uvm");
 	if (manager->uvm.refusal.code)
 		text_append(text, size, "\n  %s", manager->uvm.refusal.text);
 	return *text;
 }
 
-/* For a request that leads to a new CUDA context. Returns as a step does. */
-int uvm_admit(struct manager *manager, struct error *error)
+int uvm_refuse(struct manager *manager, struct error *error)
 {
 	char obstacles[1536];
 
-	if (manager->uvm.state == UVM_WELL)
-		return 1;
 	if (!describe_obstacles(manager, obstacles, sizeof(obstacles)))
-		return 0;
+		return error_set(error, EBUSY, "barswapd is reloading nvidia_uvm\nTry again.");
 	return error_set(error, EBUSY, "%s\nbarswapd reloads it as soon as it can, but:%s",
 			 uvm_problem(manager), obstacles);
 }
 
-static int on_retry(sd_event_source *source, usec_t time, void *data)
+/* For a request that leads to a new CUDA context. Returns as a step does. */
+int uvm_admit(struct manager *manager, struct error *error)
+{
+	char obstacles[2];
+
+	if (manager->uvm.state == UVM_WELL)
+		return 1;
+	return describe_obstacles(manager, obstacles, sizeof(obstacles)) ?
+		       uvm_refuse(manager, error) :
+		       0;
+}
+
+static int on_tick(sd_event_source *source, usec_t time, void *data)
 {
 	struct manager *manager = data;
 
 	(void)source;
 	(void)time;
-	manager->uvm.retry = sd_event_source_disable_unref(manager->uvm.retry);
+	manager->uvm.tick = sd_event_source_disable_unref(manager->uvm.tick);
 	manager->uvm.refusal.code = 0;
 	manager_kick(manager);
 	return 0;
 }
 
+/* Programs use dies that are up without a word to the daemon. */
+static void schedule_check(struct manager *manager)
+{
+	bool wanted = manager->uvm.state != UVM_WELL;
+
+	for_each_die(manager, die)
+		wanted |= die->kept_up && die->held_open;
+	if (wanted && !manager->uvm.tick)
+		sd_event_add_time(manager->event, &manager->uvm.tick, CLOCK_MONOTONIC,
+				  deadline_in(CHECK_INTERVAL), 0, on_tick, manager);
+}
+
 static void on_finish(struct die *die, const struct error *error)
 {
-	struct manager *manager = die->manager;
-
-	manager->uvm.pending--;
-	if (!error)
-		return;
-	manager->uvm.refusal = *error;
-	if (!manager->uvm.retry)
-		sd_event_add_time(manager->event, &manager->uvm.retry, CLOCK_MONOTONIC,
-				  deadline_in(RETRY_TIME), 0, on_retry, manager);
+	die->manager->uvm.pending--;
+	if (error)
+		die->manager->uvm.refusal = *error;
 }
 
 /* Ahead of the requests that are waiting for it. */
@@ -121,6 +157,7 @@ void uvm_advance(struct manager *manager)
 	bool failed = manager->uvm.state == UVM_FAILED, any_bound = false;
 	char obstacles[2];
 
+	schedule_check(manager);
 	if (manager->uvm.pending)
 		return;
 	manager->uvm.clearing &= failed;
@@ -133,6 +170,12 @@ void uvm_advance(struct manager *manager)
 		any_bound |= die_is_bound(die);
 	}
 
+	/* No die sleeps until all can, and only without workers does the count of users tell. */
+	if (failed && has_workers(manager)) {
+		for_each_die(manager, die)
+			workers_stop(die, NULL);
+		return;
+	}
 	manager->uvm.clearing = failed;
 	if (!failed || !any_bound) {
 		ask(manager->dies, REQUEST_LOAD);

@@ -141,8 +141,12 @@ static int on_module(struct notifier_block *block, unsigned long state, void *da
 
 	if (state != MODULE_STATE_LIVE || strcmp(module->name, BS_NVIDIA))
 		return NOTIFY_DONE;
+	/* The caller of ACQUIRE may close its file meanwhile, and leave us free to unload. */
+	if (!try_module_get(THIS_MODULE))
+		return NOTIFY_DONE;
 	for_each_die(die)
 		wake_if_acquired(die);
+	module_put(THIS_MODULE);
 	return NOTIFY_OK;
 }
 

@@ -186,7 +186,24 @@ static int reload_failed_uvm(const struct setup *setup, struct error *error)
 {
 	int r = node_check_uvm() == UVM_FAILED ? unload("nvidia_uvm") : 0;
 
-	return r < 0 ? error_set(error, r, "cannot unload nvidia_uvm: %m") : load(setup, error);
+	if (r < 0)
+		return error_set(error, r, "cannot unload nvidia_uvm: %m");
+	r = load(setup, error);
+	if (r == 0 && node_check_uvm() != UVM_WELL)
+		return error_set(error, EIO,
+				 "nvidia_uvm does not work even after a reload; see dmesg");
+	return r;
+}
+
+/* The holder may be stuck in the driver, and a lock's release gives no event. */
+static int lock_within(int fd, usec_t limit)
+{
+	for (usec_t deadline = deadline_in(limit); flock(fd, LOCK_EX | LOCK_NB) < 0;) {
+		if (now() >= deadline)
+			return -ETIMEDOUT;
+		poll_until(NULL, 0, deadline_in(20 * MSEC));
+	}
+	return 0;
 }
 
 int driver_load(const struct setup *setup, enum reload reload, struct error *error)
@@ -195,8 +212,11 @@ int driver_load(const struct setup *setup, enum reload reload, struct error *err
 	CLEANUP(closep) int use = open(USE_LOCK, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
 	int r;
 
-	if (change < 0 || use < 0 || flock(change, LOCK_EX) < 0)
+	if (change < 0 || use < 0)
 		return error_set(error, errno, "cannot lock the driver in " RUNTIME_DIR ": %m");
+	if (lock_within(change, SLOW_STEP_LIMIT) < 0)
+		return error_set(error, ETIMEDOUT,
+				 "the NVIDIA driver is stuck in loading or unloading; see dmesg");
 	if (reload == RELOAD_IF_UNUSED)
 		unload_if_unused(use);
 	flock(use, LOCK_SH);

@@ -21,8 +21,8 @@ int driver_load(const struct setup *setup, enum reload reload, struct error *err
 /* Finds a process, other than a keeper or a worker, that has /dev/nvidiaMINOR open. */
 bool openers_find(int minor, struct process *opener);
 
-/* Ends the keepers of earlier daemons that hold this node open. */
-void openers_relieve(int minor);
+/* Ends the keepers of earlier daemons that hold this node open. False if one stays. */
+bool openers_relieve(int minor);
 
 /* Waits a little for ending processes, whose files /proc no longer shows, to close them. */
 void openers_settle(int slot, uint32_t die);

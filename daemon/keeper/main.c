@@ -92,10 +92,9 @@ static int check_unused(struct keeper *keeper, const char *what, struct error *e
 }
 
 /* An earlier daemon's keeper may be holding a die with BARs of its own open. */
-static void relieve_predecessor(const struct keeper *keeper)
+static bool relieve_predecessor(const struct keeper *keeper)
 {
-	if (!keeper->setup.swapped && keeper->setup.was_bound)
-		openers_relieve(keeper->minor);
+	return keeper->setup.swapped || openers_relieve(keeper->minor);
 }
 
 /* The first open starts the die. Its node lasts only for that moment, under a hidden name. */
@@ -130,9 +129,8 @@ static int open_die(struct keeper *keeper, struct error *error)
 	closep(&keeper->node);
 
 	/* A program may have had the die since before this keeper, and then it has to stay bound. */
-	if (check_unused(keeper, "stop", error) < 0)
+	if (check_unused(keeper, "stop", error) < 0 || !relieve_predecessor(keeper))
 		return lease_explain(keeper->slot, keeper->die, EIO, "start", error);
-	relieve_predecessor(keeper);
 	lease_die_call(keeper->slot, BAR_SWAP_IOC_SLEEP, keeper->die);
 	if (r < 0 && place_anew(keeper))
 		return error_set(error, EAGAIN, "die %u has lost its strap", keeper->die);
@@ -232,7 +230,10 @@ static int close_and_unbind(struct keeper *keeper, const char *what, struct erro
 	if (r < 0)
 		return r;
 
-	relieve_predecessor(keeper);
+	if (!relieve_predecessor(keeper))
+		return error_set(error, ETXTBSY,
+				 "cannot %s die %u: an earlier keeper still has it open", what,
+				 keeper->die);
 	closep(&keeper->node);
 	drop_pin(keeper);
 	r = ask_module(keeper, BAR_SWAP_IOC_SLEEP, "unbind", error);
@@ -279,12 +280,13 @@ static int (*const steps[])(struct keeper *keeper, struct error *error) = {
 /* Between orders, a keeper outlives a daemon that is killed, and ends as it sees fit. */
 static bool await_order(struct keeper *keeper)
 {
-	prctl(PR_SET_PDEATHSIG, 0);
 	if (control_receive(CONTROL_FD, &keeper->order, NULL) <= 0 ||
 	    keeper->order.type >= ARRAY_SIZE(steps))
 		return false;
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	return true;
+
+	/* An order from a daemon that has gone since would race with its successor. */
+	return poll_until(&(struct pollfd){ CONTROL_FD, POLLRDHUP, 0 }, 1, 0) == 0;
 }
 
 /* A program that relies on the pin would hang without it, so the pin lasts as long as it does. */
@@ -330,6 +332,7 @@ int main(void)
 		done.keeper.open = keeper.node >= 0;
 		done.keeper.pinned = keeper.pinned;
 		done.keeper.minor = keeper.minor;
+		prctl(PR_SET_PDEATHSIG, 0);
 		control_send(CONTROL_FD, &done, NULL);
 	}
 

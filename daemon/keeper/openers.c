@@ -42,15 +42,17 @@ static bool await_end(pid_t pid, int signal, usec_t deadline)
 	return poll_until(&(struct pollfd){ fd, POLLIN, 0 }, 1, deadline) > 0;
 }
 
-void openers_relieve(int minor)
+bool openers_relieve(int minor)
 {
 	CLEANUP(closedirp) DIR *proc = opendir("/proc");
 	struct process process;
 
 	while (process_next(proc, &process))
 		if (process.parent != getppid() && strcmp(process.name, KEEPER_NAME) == 0 &&
-		    process_uses_nvidia(process.pid, minor))
-			await_end(process.pid, SIGKILL, deadline_in(GRACE_TIME));
+		    process_uses_nvidia(process.pid, minor) &&
+		    !await_end(process.pid, SIGKILL, deadline_in(GRACE_TIME)))
+			return false;
+	return true;
 }
 
 void openers_settle(int slot, uint32_t die)

@@ -8,7 +8,6 @@ DISK=$(mktemp -d)/state.ext4
 trap 'rm -r "${DISK%/*}"' EXIT
 
 for boot in first next; do
-	tests/rig/run --board btc-s37 --watchdog --state "$DISK" --overlay tests/e2e/boot --timeout 1500 \
-		--append systemd.wants=workload.service -- \
+	tests/rig/run --board btc-s37 --watchdog --state "$DISK" --overlay tests/e2e/boot --timeout 1500 -- \
 		tests/e2e/guest/all "TEST_FILTER=^test_$boot boot.sh" || exit
 done

@@ -34,16 +34,32 @@ test_a_reset_beside_15_live_dies_sets_the_strap_again() {
 	expect_silent_referee
 }
 
-test_dies_come_up_again_in_order_after_nvidia_uvm_has_failed() {
-	start other barswapctl run 9 -- "$PLAIN" --pause
-	start victim "$CLIENT" load 2 50
+has_noticed() {
+	journalctl -q -u barswapd --grep 'nvidia_uvm has had a fatal error'
+}
+
+all_are_open() {
+	[[ $(load_id nvidia_uvm) != "$1" ]] && (($(rig_sum open) == 15))
+}
+
+# Nothing here tells barswapd of the programs, or of the fault.
+test_a_failed_nvidia_uvm_is_noticed_and_reloaded_when_the_last_program_has_ended() {
+	before=$(load_id nvidia_uvm)
+	start other "$PLAIN" --pause
+	start victim "$PLAIN" --pause
 	rigctl fault 2 all-ones
-	finish victim 3 'die 2'
+	kill -KILL "${JOB_PID[victim]}"
+	finish victim 137
+	eventually has_noticed
+	expect_error 'fatal error.*a program has it open' barswapctl run 0 -- true
+	expect_error 'fatal error.*a program has it open' barswapctl up
+	expect_eq "$(rig_sum bound)" 16
+
+	kill -KILL "${JOB_PID[other]}"
+	finish other 137
+	eventually all_are_open "$before"
 	barswapctl reset 2
-	expect_error 'nvidia_uvm has had a fatal error.*die 9 is held' barswapctl run 0 -- true
-	finish other
-	eventually status_is .driver_problem null
-	eventually all_are_up
+	barswapctl down
 	barswapctl up
 	expect_plain_on 16 "$PLAIN"
 }
