@@ -52,7 +52,7 @@ $(call step,LD)
 $(Q)$(CC) $(BS_LDFLAGS) $(LDFLAGS) -o $@ $(filter %.o %.so,$^) $(filter %.a,$^) $(LIBS)
 endef
 
-TEMPLATE_VARIABLES := VERSION BINDIR SBINDIR LIBDIR INCLUDEDIR LIBEXECDIR MODPROBEDIR UDEVDIR
+TEMPLATE_VARIABLES := VERSION BINDIR SBINDIR LIBDIR INCLUDEDIR LIBEXECDIR MODPROBEDIR UDEVDIR SYSCONFDIR
 
 # $(call install_template,FILE.in,DIRECTORY) fills in @VERSION@ and the directories.
 define install_template

@@ -11,6 +11,7 @@ DRACUTDIR   ?= $(if $(IN_USR),$(PREFIX)/lib/dracut,$(SYSCONFDIR))/dracut.conf.d
 
 .PHONY: install-boot
 install-boot:
+	install -Dm755 -t $(DESTDIR)$(LIBEXECDIR) boot/barswap-load-watchdog
 	install -Dm755 -t $(DESTDIR)$(LIBEXECDIR) boot/barswap-boot boot/barswap-boot-check
 	$(call install_template,boot/barswap-boot.conf.in,$(MODPROBEDIR))
 	$(call install_template,boot/70-barswap-boot.rules.in,$(UDEVDIR))

@@ -19,6 +19,18 @@ test_systemd_finds_nothing_wrong_with_the_units() {
 	expect_eq "$(systemd-analyze verify --man=no /usr/lib/systemd/system/barswapd.{service,socket} 2>&1)" ''
 }
 
+test_the_blacklisted_watchdog_is_loaded_unless_it_is_unwanted() {
+	configure FreezeTimeoutSec=never
+	rmmod i6300esb
+	modprobe "$(<"/sys/bus/pci/devices/0000:00:1e.0/modalias")" # as udev does
+	systemctl restart barswapd
+	[[ ! -e /sys/class/watchdog/watchdog0 ]]
+
+	configure FreezeTimeoutSec=never FreezeTimeoutSec=1min
+	systemctl restart barswapd
+	watchdog_is inactive
+}
+
 test_the_daemon_is_confined() {
 	state=$(grep -E '^(CapBnd|NoNewPrivs|Seccomp):' "/proc/$(pgrep -x barswapd)/status" | cut -f 2 | xargs)
 	expect_eq "$state" '00000000082900e5 1 2'
