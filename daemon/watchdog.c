@@ -33,14 +33,24 @@ static bool has(unsigned int number, const char *attribute, const char *value)
 	return strcmp(file_read_line(path, line, sizeof(line)), value) == 0;
 }
 
-/*
- * One that runs is somebody else's, one with no way out could never be given back, and
- * that of Intel's management engine only raises an alarm.
- */
+/* That of Intel's management engine only raises an alarm. */
+static bool reboots(unsigned int number)
+{
+	return !has(number, "identity", "iamt_wdt");
+}
+
+/* One that runs is somebody else's, and one with no way out could never be given back. */
 static bool is_free(unsigned int number)
 {
-	return has(number, "state", "inactive") && has(number, "nowayout", "0") &&
-	       !has(number, "identity", "iamt_wdt");
+	return has(number, "state", "inactive") && has(number, "nowayout", "0") && reboots(number);
+}
+
+bool watchdog_any_running(void)
+{
+	for (unsigned int i = 0; i < MAX_WATCHDOGS; i++)
+		if (has(i, "state", "active") && reboots(i))
+			return true;
+	return false;
 }
 
 static bool is_software(unsigned int number)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: MIT
 
 # It is a client like any other, with the library built in: it may run before ldconfig has.
-SELFTEST_SOURCES := $(wildcard daemon/selftest/*.c libbarswap/*.c) daemon/nodes.c
+SELFTEST_SOURCES := $(wildcard daemon/selftest/*.c libbarswap/*.c) daemon/log.c daemon/nodes.c \
+	daemon/watchdog.c
 
 $(LIBEXEC)/barswap-selftest: private LIBS = $(call pkg_libs,libsystemd json-c) $(IMAGE_LIBS)
 $(LIBEXEC)/barswap-selftest: $(call objects,$(SELFTEST_SOURCES)) \

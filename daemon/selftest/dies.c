@@ -8,6 +8,8 @@
 
 #define PROBE_WORDS 16384
 
+int planned_shrunk;
+
 void step_fail(const char *format, ...)
 {
 	va_list args;
@@ -27,6 +29,18 @@ void step_skip(const char *why)
 	_exit(EXIT_SKIPPED);
 }
 
+static int ask_module(struct board *board, int fd)
+{
+	int r = 0;
+
+	*board = (struct board){ .fd = fd };
+	if (ioctl(fd, BAR_SWAP_IOC_INFO, &board->info) < 0)
+		return -errno;
+	for (uint32_t i = 0; i < board->info.n_dies && r == 0; i++)
+		r = lease_die_info(fd, i, &board->dies[i]);
+	return r;
+}
+
 void board_read(struct board *board)
 {
 	static int fd = -1;
@@ -36,29 +50,39 @@ void board_read(struct board *board)
 		fd = lease_open(&error);
 	if (fd < 0)
 		step_fail("%s", error.text);
-	*board = (struct board){ .fd = fd };
-	if (ioctl(fd, BAR_SWAP_IOC_INFO, &board->info) < 0)
+	if (ask_module(board, fd) < 0)
 		step_fail("cannot ask bar_swap.ko about the board: %m");
-	for (uint32_t i = 0; i < board->info.n_dies; i++)
-		if (lease_die_info(fd, i, &board->dies[i]) < 0)
-			step_fail("cannot ask bar_swap.ko about die %u: %m", i);
 }
 
-int board_count_shrunk(void)
+void board_peek(struct board *board)
 {
-	struct bar_swap_info board = { 0 };
-	struct bar_swap_die_info die;
 	struct error ignored;
 	CLEANUP(closep) int fd = lease_open(&ignored);
-	int count = 0;
 
-	if (fd < 0 || ioctl(fd, BAR_SWAP_IOC_INFO, &board) < 0 ||
-	    !(board.config & BAR_SWAP_CONFIG_SHRINK))
-		return -1;
-	for (uint32_t i = 0; i < board.n_dies; i++)
-		count += lease_die_info(fd, i, &die) == 0 &&
-			 die.placement == BAR_SWAP_PLACEMENT_SHRUNK;
+	if (fd < 0 || ask_module(board, fd) < 0)
+		*board = (struct board){ 0 };
+	board->fd = -1;
+}
+
+uint32_t board_count(const struct board *board, enum bar_swap_placement placement)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < board->info.n_dies; i++)
+		count += board->dies[i].placement == placement;
 	return count;
+}
+
+bool board_may_shrink(const struct board *board)
+{
+	return board->info.config & BAR_SWAP_CONFIG_SHRINK;
+}
+
+/* The module falls back to swapping by itself, but then the board has not passed. */
+bool board_has_lost_strap(const struct board *board)
+{
+	return board_may_shrink(board) &&
+	       (int)board_count(board, BAR_SWAP_PLACEMENT_SHRUNK) < planned_shrunk;
 }
 
 void call_daemon(const char *method, uint32_t die)

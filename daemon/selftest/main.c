@@ -12,6 +12,7 @@
 #include "common/marker.h"
 #include "common/text.h"
 #include "daemon/selftest/selftest.h"
+#include "daemon/watchdog.h"
 
 #define REPORT_PATH STATE_DIR "/selftest-report.txt"
 #define EXIT_USAGE  2
@@ -20,12 +21,16 @@
 #define STEP_LIMIT  (1800 * SEC)
 #define SLEEP_LIMIT (120 * SEC)
 
+#define WITHOUT_SHRINKING                                                                          \
+	"To try swapping in place of shrinking, run: barswapctl selftest --until kill-worker"
+
 struct test {
 	const char *report;
-	size_t last; /* of the steps to take */
+	const struct step *last; /* of the steps to take */
 	bool restart;
 	sd_bus *bus;
 	const char *mode; /* that the daemon is in; NULL before the first step */
+	bool must_shrink; /* no die has room otherwise */
 	json_object *progress;
 	char *gathered;
 };
@@ -35,7 +40,8 @@ static int help(void)
 	puts("Usage: barswapctl selftest [OPTION...]\n\n"
 	     "Tries this board step by step, from harmless to risky, and stops at the first failure.\n"
 	     "It goes on from where the last run stopped, even if that was a crash.\n\n"
-	     "  --until STEP   Stop after that step\n"
+	     "  --until STEP   Stop after that step. No die is shrunk unless it is shrink,\n"
+	     "                 strap-reset or all-dies\n"
 	     "  --restart      Begin at the first step\n"
 	     "  --report FILE  Write the report there, not to " REPORT_PATH "\n\n"
 	     "Steps:");
@@ -49,6 +55,16 @@ static int misuse(const char *what, const char *text)
 	fprintf(stderr, "barswapctl: %s '%s'\nSee: barswapctl selftest --help\n", what,
 		ESCAPED(text));
 	return EXIT_USAGE;
+}
+
+/* Returns n_steps if no step has that name. */
+static size_t find_step(const char *name)
+{
+	size_t i = 0;
+
+	while (i < n_steps && strcmp(steps[i].name, name) != 0)
+		i++;
+	return i;
 }
 
 /* Returns an exit status, or -1 to go on. */
@@ -68,9 +84,9 @@ static int parse_options(int argc, char **argv, struct test *test)
 			test->report = optarg;
 			break;
 		case 'u':
-			for (test->last = 0; strcmp(steps[test->last].name, optarg) != 0;)
-				if (++test->last == n_steps)
-					return misuse("selftest has no step", optarg);
+			test->last = &steps[find_step(optarg)];
+			if (test->last == &steps[n_steps])
+				return misuse("selftest has no step", optarg);
 			break;
 		case 'r':
 			test->restart = true;
@@ -86,16 +102,38 @@ static int parse_options(int argc, char **argv, struct test *test)
 	return optind < argc ? misuse("unexpected argument", argv[optind]) : -1;
 }
 
-static bool is_done(const struct test *test, const struct step *step)
+static bool has_passed(const struct test *test, const struct step *step)
 {
-	return progress_find(test->progress, step->name, "passed") ||
-	       progress_find(test->progress, step->name, "skipped");
+	return progress_find(test->progress, step->name, "passed");
+}
+
+static bool is_final(const struct step *step)
+{
+	return step == &steps[n_steps - 1];
+}
+
+/* A run that is to end with one die, or with swapping, writes no strap. */
+static bool allows_straps(const struct test *test)
+{
+	return test->last->kind == STEP_SHRINK || test->last->kind == STEP_WHOLE_BOARD;
 }
 
 static void start_over(struct test *test)
 {
 	json_object_put(test->progress);
 	test->progress = progress_new();
+}
+
+static void explain_unfinished(json_object *attempt)
+{
+	size_t step = find_step(attempt_text(attempt, "step"));
+	bool froze = strcmp(attempt_text(attempt, "result"), "froze") == 0;
+
+	printf("The last run %s in the step '%s'.\n",
+	       froze ? "ended with the machine" : "was interrupted",
+	       ESCAPED(attempt_text(attempt, "step")));
+	if (froze && step < n_steps && steps[step].kind == STEP_SHRINK)
+		puts(WITHOUT_SHRINKING);
 }
 
 /* Everything that can be found wrong before the daemon is asked. The lock lasts until exit. */
@@ -123,16 +161,13 @@ static int prepare(struct test *test, struct error *error)
 
 	if (!test->restart && progress_load(&test->progress, error) < 0)
 		return error_result(error);
-	if (test->restart || is_done(test, &steps[n_steps - 1]))
+	if (test->restart || has_passed(test, &steps[n_steps - 1]))
 		start_over(test);
 
 	unfinished = progress_close_unfinished(test->progress);
 	if (!unfinished)
 		return 0;
-	printf("The last run %s in the step '%s'.\n",
-	       strcmp(attempt_text(unfinished, "result"), "froze") == 0 ? "ended with the machine" :
-									  "was interrupted",
-	       ESCAPED(attempt_text(unfinished, "step")));
+	explain_unfinished(unfinished);
 	return progress_save(test->progress, error);
 }
 
@@ -172,41 +207,73 @@ static int enter_mode(struct test *test, const char *mode, struct error *error)
 	return r;
 }
 
-static void print_dies(void)
+/* In the mode "auto", barswapd shrinks dies unless Mode=swap is set. */
+static int enter_mode_for(struct test *test, const struct step *step, struct error *error)
 {
 	struct board board;
+	int r;
 
-	board_read(&board);
-	for (uint32_t i = 0; i < board.info.n_dies; i++)
-		printf("%s\n", board.dies[i].address);
+	if (!allows_straps(test))
+		return enter_mode(test, "swap", error);
+	if (step->kind == STEP_ONE_DIE && !test->must_shrink) {
+		r = enter_mode(test, "swap", error);
+		board_peek(&board);
+		if (r < 0 || board_count(&board, BAR_SWAP_PLACEMENT_NONE) < board.info.n_dies)
+			return r;
+		test->must_shrink = true;
+		puts("There is no room for a slot, so the steps on one die shrink the dies first.");
+	}
+	return enter_mode(test, "auto", error);
 }
 
-static void check_same_board(struct test *test)
+/* barswapd arms its watchdog as a test begins. In the mode that is in force, nothing is written. */
+static int check_watchdog(struct test *test, const struct board *board, struct error *error)
 {
-	struct outcome outcome = run_function(print_dies, SLEEP_LIMIT);
+	int r = bus_call(&test->bus, "BeginTest", NULL, error, "s",
+			 board_may_shrink(board) ? "auto" : "swap");
 
-	if (outcome.status == 0 && outcome.output &&
-	    !progress_is_for(test->progress, outcome.output)) {
+	return r < 0 || watchdog_any_running() ? r : consent_without_watchdog(error);
+}
+
+static void check_same_board(struct test *test, const struct board *board)
+{
+	char dies[BAR_SWAP_MAX_DIES * sizeof(board->dies->address)] = "";
+
+	for (uint32_t i = 0; i < board->info.n_dies; i++)
+		text_append(dies, sizeof(dies), "%s\n", board->dies[i].address);
+	if (*dies && !progress_is_for(test->progress, dies)) {
 		puts("The dies have changed since the last run, so this one begins again.");
 		start_over(test);
-		progress_is_for(test->progress, outcome.output);
+		progress_is_for(test->progress, dies);
 	}
-	free(outcome.output);
 }
 
-static int record_pass(struct test *test, const struct step *step, struct error *error)
+/* The mode that is shown to work now that this step has passed, or NULL. */
+static const char *mode_proved(const struct test *test, const struct step *step,
+			       const struct board *board)
 {
-	for (size_t i = 0; i < STEP_NEEDS; i++)
-		if (!step->proves_with[i] ||
-		    !progress_find(test->progress, step->proves_with[i], "passed"))
-			return 0;
-	/* Those passes may be from before Mode=swap was set. */
-	if (strcmp(step->mode, "auto") == 0 && board_count_shrunk() <= 0)
+	uint32_t shrunk = board_count(board, BAR_SWAP_PLACEMENT_SHRUNK);
+	uint32_t fixed = board_count(board, BAR_SWAP_PLACEMENT_FIXED);
+
+	/* The final step is reached only once every step that applies to this plan has passed. */
+	if (is_final(step) && shrunk && board_may_shrink(board))
+		return "auto";
+	if (is_final(step) && board->info.n_dies && shrunk + fixed == board->info.n_dies)
+		return "auto";
+
+	for (size_t i = 0; i < n_steps; i++)
+		if (steps[i].kind == STEP_SWAP && !has_passed(test, &steps[i]))
+			return NULL;
+	return step->kind == STEP_SWAP ? "swap" : NULL;
+}
+
+static int record_pass(struct test *test, const char *mode, struct error *error)
+{
+	if (!mode)
 		return 0;
-	if (bus_call(&test->bus, "RecordPass", NULL, error, "s", step->mode) < 0)
+	if (bus_call(&test->bus, "RecordPass", NULL, error, "s", mode) < 0)
 		return error_result(error);
-	printf("    recorded: with no Mode= set, this board may now run as with Mode=%s\n",
-	       step->mode);
+	printf("    recorded: with no Mode= set, this board may now run as with Mode=%s\n", mode);
 	return 0;
 }
 
@@ -239,44 +306,64 @@ static int take_step(struct test *test, const struct step *step, struct error *e
 {
 	json_object *attempt;
 	struct outcome outcome;
+	struct board board;
 	const char *result;
-	int r = enter_mode(test, step->mode, error);
+	int r = enter_mode_for(test, step, error);
 
 	if (r < 0)
 		return r;
-	planned_shrunk = progress_most_shrunk(test->progress, board_count_shrunk());
+	board_peek(&board);
+	planned_shrunk = progress_most_shrunk(test->progress,
+					      (int)board_count(&board, BAR_SWAP_PLACEMENT_SHRUNK));
 	attempt = progress_begin(test->progress, step->name);
 	r = announce(test, step, error);
 	if (r < 0)
 		return r;
 	outcome = run_step(step, STEP_LIMIT);
+	board_peek(&board);
 
 	result = result_of(&outcome);
 	printf("    %s (%.1f s)\n", result, (double)outcome.took / SEC);
 	progress_end(attempt, result, &outcome);
 	free(outcome.output);
 
-	/* Recorded first: a step that counts as done is never taken again. */
-	r = outcome.status == 0 ? record_pass(test, step, error) : 0;
+	/* Recorded first: a step that has passed is never taken again. */
+	r = outcome.status == 0 ? record_pass(test, mode_proved(test, step, &board), error) : 0;
 	if (r == 0)
 		r = progress_save(test->progress, error);
-	if (r == 0 && !is_done(test, step))
-		return error_set(error, EIO, "the selftest has %s at the step '%s'",
-				 outcome.interrupted ? "been interrupted" : "failed", step->name);
-	return r;
+	if (r < 0 || outcome.status == 0 || outcome.status == EXIT_SKIPPED)
+		return r;
+	if (outcome.interrupted)
+		return error_set(error, EIO, "the selftest has been interrupted at the step '%s'",
+				 step->name);
+
+	error_format(error, EIO, "the selftest has failed at the step '%s'", step->name);
+	if (step->kind == STEP_SHRINK || board_has_lost_strap(&board))
+		text_append(
+			error->text, sizeof(error->text), "\n%s",
+			test->must_shrink ?
+				"Without shrinking, no die has room. See: barswapctl doctor --mode swap" :
+				WITHOUT_SHRINKING);
+	return error_result(error);
 }
 
 static int climb(struct test *test, struct error *error)
 {
+	struct board board;
 	int r = bus_call(&test->bus, "ListDies", NULL, error, "");
 
 	if (r < 0)
 		return r;
-	check_same_board(test);
+	board_peek(&board);
+	check_same_board(test, &board);
+	/* Every step but the first is a risk. */
+	if (test->last != steps && check_watchdog(test, &board, error) < 0)
+		return error_result(error);
+
 	test->gathered = report_gather(test->progress);
-	for (size_t i = 0; i <= test->last && r == 0; i++)
-		if (!is_done(test, &steps[i]))
-			r = take_step(test, &steps[i], error);
+	for (const struct step *step = steps; step <= test->last && r == 0; step++)
+		if (!has_passed(test, step) && (step->kind != STEP_SHRINK || allows_straps(test)))
+			r = take_step(test, step, error);
 	return r;
 }
 
@@ -288,9 +375,9 @@ static int finish(struct test *test, int result, struct error *verdict)
 
 	if (!stopped && test->mode)
 		result = sleep_all(verdict);
-	if (result == 0 && test->last < n_steps - 1)
+	if (result == 0 && !is_final(test->last))
 		error_format(verdict, 0, "The board has passed as far as the step '%s'.",
-			     steps[test->last].name);
+			     test->last->name);
 	else if (result == 0)
 		error_format(verdict, 0, "The board has passed.");
 	fprintf(result == 0 ? stdout : stderr, "%s%s\n",
@@ -326,7 +413,7 @@ int main(int argc, char **argv)
 	struct error error;
 	int r;
 
-	test.last = n_steps - 1;
+	test.last = &steps[n_steps - 1];
 	r = parse_options(argc, argv, &test);
 	if (r >= 0)
 		return r;

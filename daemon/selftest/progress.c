@@ -65,14 +65,25 @@ bool progress_is_for(json_object *progress, const char *dies)
 	return strcmp(attempt_text(progress, "dies"), dies) == 0;
 }
 
+static bool attempt_is(json_object *attempt, const char *step, const char *result)
+{
+	return (!step || strcmp(attempt_text(attempt, "step"), step) == 0) &&
+	       strcmp(attempt_text(attempt, "result"), result) == 0;
+}
+
+/* Each run sees afresh whether a step applies, so this forgets that it was skipped. */
 json_object *progress_begin(json_object *progress, const char *step)
 {
-	json_object *attempt = json_object_new_object();
+	json_object *attempts = progress_attempts(progress), *attempt = json_object_new_object();
+
+	for (size_t i = json_object_array_length(attempts); i-- > 0;)
+		if (attempt_is(json_object_array_get_idx(attempts, i), step, "skipped"))
+			json_object_array_del_idx(attempts, i, 1);
 
 	put_text(attempt, "step", step);
 	put_text(attempt, "result", "running");
 	put_text(attempt, "boot", marker_boot_id());
-	json_object_array_add(progress_attempts(progress), attempt);
+	json_object_array_add(attempts, attempt);
 	return attempt;
 }
 
@@ -106,8 +117,7 @@ json_object *progress_find(json_object *progress, const char *step, const char *
 	for (size_t i = json_object_array_length(attempts); i-- > 0;) {
 		json_object *attempt = json_object_array_get_idx(attempts, i);
 
-		if ((!step || strcmp(attempt_text(attempt, "step"), step) == 0) &&
-		    strcmp(attempt_text(attempt, "result"), result) == 0)
+		if (attempt_is(attempt, step, result))
 			return attempt;
 	}
 	return NULL;

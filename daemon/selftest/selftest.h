@@ -13,21 +13,24 @@
 /* How a step's process exits if the step does not apply to the board. */
 #define EXIT_SKIPPED 77
 
-#define STEP_NEEDS 2
+enum step_kind {
+	STEP_WHOLE_BOARD, /* uses the best plan that the run allows */
+	STEP_ONE_DIE,	  /* uses a die that barswap has not shrunk, if there is room for one */
+	STEP_SHRINK,	  /* left out of a run that must write no strap */
+	STEP_SWAP,	  /* skipped unless the best plan swaps dies */
+};
 
 struct step {
-	const char *name, *summary;
-	const char *mode; /* of the daemon meanwhile */
+	const char *name;
+	enum step_kind kind;
 	/* In a process of its own. What it prints is kept, and it exits unless it passes. */
 	void (*run)(void);
-	/* If it and these steps have passed, the board is recorded as having passed its mode. */
-	const char *proves_with[STEP_NEEDS];
+	const char *summary;
 };
 
 /* steps.c */
 extern const struct step steps[];
 extern const size_t n_steps;
-extern int planned_shrunk; /* the most dies that any attempt has been planned to shrink */
 void put_all_to_sleep(void);
 
 /* dies.c: for steps. A call that fails ends the step with the reason. */
@@ -44,13 +47,20 @@ struct probe {
 	bs_buffer buffer;
 };
 
+extern int planned_shrunk; /* the most dies that any attempt has been planned to shrink */
+
 _Noreturn void step_fail(const char *format, ...) PRINTF(1, 2);
 _Noreturn void step_skip(const char *why);
 void board_read(struct board *board);
-int board_count_shrunk(void); /* -1 if shrinking is not allowed; it ends no step */
 void call_daemon(const char *method, uint32_t die);
 void probe_open(struct probe *probe, uint32_t die);
 void probe_verify(struct probe *probe);
+
+/* dies.c: these end no step. board_peek() leaves no descriptor open, and no dies if it fails. */
+void board_peek(struct board *board);
+uint32_t board_count(const struct board *board, enum bar_swap_placement placement);
+bool board_may_shrink(const struct board *board);
+bool board_has_lost_strap(const struct board *board);
 
 /* run.c: child processes. Each ends when its parent does. */
 struct outcome {
@@ -79,6 +89,9 @@ json_object *progress_close_unfinished(json_object *progress);
 json_object *progress_find(json_object *progress, const char *step, const char *result);
 int progress_most_shrunk(json_object *progress, int now);
 const char *attempt_text(json_object *attempt, const char *key);
+
+/* consent.c */
+int consent_without_watchdog(struct error *error);
 
 /* report.c */
 char *report_gather(json_object *progress);

@@ -24,15 +24,14 @@
 
 extern const char stamp_ptx[];
 
-int planned_shrunk;
-
-static uint32_t count_placed(const struct board *board, enum bar_swap_placement placement)
+/* No step goes on with a plan that the module has made around a strap that failed. */
+static void read_plan(struct board *board)
 {
-	uint32_t count = 0;
-
-	for (uint32_t i = 0; i < board->info.n_dies; i++)
-		count += board->dies[i].placement == placement;
-	return count;
+	board_read(board);
+	if (board_has_lost_strap(board))
+		step_fail(
+			"the strap that shrinks BAR1 has not held: %u of %d dies are still shrunk; see dmesg",
+			board_count(board, BAR_SWAP_PLACEMENT_SHRUNK), planned_shrunk);
 }
 
 static uint32_t first_placed(const struct board *board, enum bar_swap_placement placement)
@@ -43,47 +42,53 @@ static uint32_t first_placed(const struct board *board, enum bar_swap_placement 
 	return NO_DIE;
 }
 
-/* The die that most steps use: a swapped one, if there is any. */
+/* The die for the steps that use one. */
 static uint32_t first_die(struct board *board)
 {
-	uint32_t die;
+	static const enum bar_swap_placement preferred[] = { BAR_SWAP_PLACEMENT_SWAPPED,
+							     BAR_SWAP_PLACEMENT_FIXED,
+							     BAR_SWAP_PLACEMENT_SHRUNK };
 
-	board_read(board);
-	die = first_placed(board, BAR_SWAP_PLACEMENT_SWAPPED);
-	if (die == NO_DIE)
-		die = first_placed(board, BAR_SWAP_PLACEMENT_FIXED);
-	if (die == NO_DIE)
+	read_plan(board);
+	for (size_t i = 0; i < ARRAY_SIZE(preferred); i++)
+		if (board_count(board, preferred[i]))
+			return first_placed(board, preferred[i]);
+	if (board_may_shrink(board))
 		step_fail("the board has no room for a die: %s\nSee: barswapctl doctor",
 			  board->dies[0].reason);
-	return die;
+	step_fail("the board has no room for a die that is not shrunk: %s\n"
+		  "To try shrinking, run the selftest without --until and without Mode=swap.",
+		  board->dies[0].reason);
 }
 
-/* The last die that is placed as "first" is, which is the likeliest to be on another card. */
-static uint32_t second_die(const struct board *board, uint32_t first)
+static uint32_t shrunk_die(struct board *board)
 {
-	for (uint32_t i = board->info.n_dies; i-- > 0;)
-		if (i != first && board->dies[i].placement == board->dies[first].placement &&
-		    board->dies[i].slot == board->dies[first].slot)
-			return i;
-	return NO_DIE;
+	read_plan(board);
+	if (!board_may_shrink(board))
+		step_skip("Mode=swap is set");
+	if (!board_count(board, BAR_SWAP_PLACEMENT_SHRUNK))
+		step_skip("the plan shrinks no die");
+	return first_placed(board, BAR_SWAP_PLACEMENT_SHRUNK);
 }
 
-static uint32_t any_second_die(const struct board *board, uint32_t first)
+static uint32_t swapped_die(struct board *board)
 {
-	uint32_t die = second_die(board, first);
+	uint32_t die = first_die(board);
 
-	if (die == NO_DIE)
-		step_skip("there is no second die like the first");
-	return die;
+	if (board->dies[die].placement == BAR_SWAP_PLACEMENT_SWAPPED)
+		return die;
+	if (board_count(board, BAR_SWAP_PLACEMENT_SHRUNK))
+		step_skip("with its dies shrunk, this board needs no swapping");
+	step_skip("the plan swaps no die");
 }
 
+/* The last die in the slot of "first", which is the likeliest to be on another card. */
 static uint32_t rival_for_slot(const struct board *board, uint32_t first)
 {
-	uint32_t die = second_die(board, first);
-
-	if (die == NO_DIE || board->dies[first].slot == BAR_SWAP_NONE)
-		step_skip("no two dies share a slot");
-	return die;
+	for (uint32_t i = board->info.n_dies; i-- > 0;)
+		if (i != first && board->dies[i].slot == board->dies[first].slot)
+			return i;
+	step_skip("no two dies share a slot");
 }
 
 static void take(const struct board *board, uint32_t die)
@@ -114,10 +119,11 @@ static void step_board(void)
 	struct error error;
 
 	first_die(&board);
-	printf("%u dies: %u fixed, %u swapped, %u with no room\n", board.info.n_dies,
-	       count_placed(&board, BAR_SWAP_PLACEMENT_FIXED),
-	       count_placed(&board, BAR_SWAP_PLACEMENT_SWAPPED),
-	       count_placed(&board, BAR_SWAP_PLACEMENT_NONE));
+	printf("%u dies: %u fixed, %u shrunk, %u swapped, %u with no room\n", board.info.n_dies,
+	       board_count(&board, BAR_SWAP_PLACEMENT_FIXED),
+	       board_count(&board, BAR_SWAP_PLACEMENT_SHRUNK),
+	       board_count(&board, BAR_SWAP_PLACEMENT_SWAPPED),
+	       board_count(&board, BAR_SWAP_PLACEMENT_NONE));
 	for (uint32_t i = 0; i < board.info.n_dies; i++) {
 		if (board.dies[i].state != BAR_SWAP_STATE_FAILED)
 			continue;
@@ -126,7 +132,7 @@ static void step_board(void)
 	}
 }
 
-/* If the range that a slot was given proves dead, the module tries another. */
+/* EAGAIN says that the module has made a new plan. */
 static void step_chip_id(void)
 {
 	struct board board;
@@ -146,8 +152,8 @@ static void step_chip_id(void)
 	if (r < 0)
 		step_fail("%s", error.text);
 
-	board_read(&board);
-	printf("die %u (%s) has chip ID %#010x, and its BAR1 answers at %#llx\n", die,
+	read_plan(&board);
+	printf("die %u (%s) has chip ID %#010x, and its BAR1 is placed at %#llx\n", die,
 	       board.dies[die].address, id, (unsigned long long)board.dies[die].bar1_addr);
 	lease_die_call(board.fd, BAR_SWAP_IOC_SLEEP, die);
 }
@@ -158,6 +164,7 @@ static void step_start(void)
 	uint32_t die = first_die(&board);
 
 	call_daemon("Hold", die);
+	read_plan(&board);
 	printf("the NVIDIA driver has started die %u\n", die);
 }
 
@@ -204,6 +211,46 @@ static void step_sleep(void)
 	printf("die %u has been closed and unbound, and has started again\n", probe.die);
 }
 
+static void step_shrink(void)
+{
+	struct board board;
+	uint32_t die = shrunk_die(&board);
+
+	call_daemon("Hold", die);
+	read_plan(&board);
+	printf("%u dies are shrunk, and die %u stays so when the driver starts\n",
+	       board_count(&board, BAR_SWAP_PLACEMENT_SHRUNK), die);
+	await_parity(start_parity(die), die);
+}
+
+static void step_strap_reset(void)
+{
+	struct board board;
+	struct probe probe;
+	uint32_t die = shrunk_die(&board);
+
+	call_daemon("Reset", die);
+	read_plan(&board);
+	probe_open(&probe, die);
+	probe_verify(&probe);
+	printf("die %u is shrunk again after a reset\n", die);
+}
+
+static void step_guard(void)
+{
+	struct board board;
+	struct outcome outcome;
+	char number[16];
+
+	snprintf(number, sizeof(number), "%u", swapped_die(&board));
+	outcome = run_command((const char *[]){ "barswapctl", "run", number, "--", "env", "ls",
+						"-l", "/proc/self/fd/", NULL },
+			      NEVER);
+	if (outcome.status != 0 || !outcome.output || !strstr(outcome.output, "[bar_swap_guard]"))
+		step_fail("%sthe command has no guard", outcome.output ? outcome.output : "");
+	puts("a command under 'barswapctl run' still has a guard after an exec");
+}
+
 static int by_time(const void *a, const void *b)
 {
 	return (*(const usec_t *)a > *(const usec_t *)b) -
@@ -218,7 +265,7 @@ static void step_swap(void)
 	uint32_t dies[2];
 	uint64_t swaps;
 
-	dies[1] = first_die(&board);
+	dies[1] = swapped_die(&board);
 	dies[0] = rival_for_slot(&board, dies[1]);
 	probe_open(&probe, dies[1]);
 	board_read(&board);
@@ -248,7 +295,7 @@ static void step_swapped_out(void)
 	struct board board;
 	struct probe probe;
 	struct error error;
-	uint32_t die = first_die(&board), rival = rival_for_slot(&board, die);
+	uint32_t die = swapped_die(&board), rival = rival_for_slot(&board, die);
 
 	probe_open(&probe, die);
 	take(&board, rival);
@@ -262,9 +309,28 @@ static void step_swapped_out(void)
 	printf("die %u works after %u s without the slot\n", die, (unsigned int)span.tv_sec);
 }
 
+/* In a test, barswapd does not reload the driver between dies as it does in the cautious start. */
+static void step_change_die(void)
+{
+	struct board board;
+	struct probe probe;
+	uint32_t die = swapped_die(&board), rival = rival_for_slot(&board, die);
+	const uint32_t turns[] = { die, rival, die };
+
+	for (size_t i = 0; i < ARRAY_SIZE(turns); i++) {
+		if (i > 0)
+			put_all_to_sleep();
+		probe_open(&probe, turns[i]);
+		probe_verify(&probe);
+		bs_device_close(probe.device);
+	}
+	printf("dies %u and %u have each started after the other, with the driver loaded\n", die,
+	       rival);
+}
+
 static void open_two(struct board *board, struct probe probes[2])
 {
-	uint32_t first = first_die(board), second = any_second_die(board, first);
+	uint32_t first = swapped_die(board), second = rival_for_slot(board, first);
 
 	probe_open(&probes[0], first);
 	probe_open(&probes[1], second);
@@ -328,24 +394,6 @@ static void step_nodes(void)
 	puts("each worker has opened its own die, and not the other");
 }
 
-static void step_guard(void)
-{
-	struct board board;
-	struct outcome outcome;
-	uint32_t die = first_die(&board);
-	char number[16];
-
-	if (board.dies[die].slot == BAR_SWAP_NONE)
-		step_skip("no die is swapped");
-	snprintf(number, sizeof(number), "%u", die);
-	outcome = run_command((const char *[]){ "barswapctl", "run", number, "--", "env", "ls",
-						"-l", "/proc/self/fd/", NULL },
-			      NEVER);
-	if (outcome.status != 0 || !outcome.output || !strstr(outcome.output, "[bar_swap_guard]"))
-		step_fail("%sthe command has no guard", outcome.output ? outcome.output : "");
-	puts("a command under 'barswapctl run' still has a guard after an exec");
-}
-
 static void kill_and_await(pid_t pid)
 {
 	CLEANUP(closep) int fd = pidfd_open(pid, 0);
@@ -359,81 +407,26 @@ static void kill_and_await(pid_t pid)
 static void step_kill_worker(void)
 {
 	struct board board;
-	struct probe victim, other;
-	uint32_t die = first_die(&board), second = second_die(&board, die);
+	struct probe probes[2], *victim = &probes[0];
 	pid_t pids[16];
 
-	probe_open(&victim, die);
-	if (second != NO_DIE)
-		probe_open(&other, second);
+	open_two(&board, probes);
 	/* The other die has the slot now, so only the guard can make this safe. */
-	for (size_t n = find_workers(&board, die, pids, ARRAY_SIZE(pids)); n-- > 0;)
+	for (size_t n = find_workers(&board, victim->die, pids, ARRAY_SIZE(pids)); n-- > 0;)
 		kill_and_await(pids[n]);
 
-	if (second != NO_DIE)
-		probe_verify(&other);
-	probe_open(&victim, die);
-	probe_verify(&victim);
-	printf("the worker of die %u has ended, and the die works with a new one\n", die);
-}
-
-/* The module falls back to swapping by itself, but then the board has not passed. */
-static void expect_still_shrunk(void)
-{
-	int count = board_count_shrunk();
-
-	if (count >= 0 && count < planned_shrunk)
-		step_fail(
-			"the strap that shrinks BAR1 has not held: %d of %d dies are still shrunk\n"
-			"Set Mode=swap to do without it; dmesg has the details.",
-			count, planned_shrunk);
-}
-
-static uint32_t shrunk_die(struct board *board)
-{
-	uint32_t die;
-
-	expect_still_shrunk();
-	board_read(board);
-	die = first_placed(board, BAR_SWAP_PLACEMENT_SHRUNK);
-	if (!(board->info.config & BAR_SWAP_CONFIG_SHRINK))
-		step_skip("Mode=swap is set");
-	if (die == NO_DIE)
-		step_skip("the plan shrinks no die");
-	return die;
-}
-
-static void step_shrink(void)
-{
-	struct board board;
-	uint32_t die = shrunk_die(&board);
-
-	call_daemon("Hold", die);
-	expect_still_shrunk();
-	printf("%u dies take the strap, and die %u keeps it when the driver starts\n",
-	       count_placed(&board, BAR_SWAP_PLACEMENT_SHRUNK), die);
-	await_parity(start_parity(die), die);
-}
-
-static void step_strap_reset(void)
-{
-	struct board board;
-	struct probe probe;
-	uint32_t die = shrunk_die(&board);
-
-	call_daemon("Reset", die);
-	expect_still_shrunk();
-	probe_open(&probe, die);
-	probe_verify(&probe);
-	printf("die %u is shrunk again after a reset\n", die);
+	probe_verify(&probes[1]);
+	probe_open(victim, victim->die);
+	probe_verify(victim);
+	printf("the worker of die %u has ended, and the die works with a new one\n", victim->die);
 }
 
 static void step_all_dies(void)
 {
 	struct board board;
 
-	board_read(&board);
-	if (count_placed(&board, BAR_SWAP_PLACEMENT_NONE)) {
+	read_plan(&board);
+	if (board_count(&board, BAR_SWAP_PLACEMENT_NONE)) {
 		puts("some dies have no room, so the others are tried in turn; see barswapctl doctor");
 		for (uint32_t i = 0; i < board.info.n_dies; i++)
 			if (board.dies[i].placement != BAR_SWAP_PLACEMENT_NONE)
@@ -441,7 +434,7 @@ static void step_all_dies(void)
 	} else if (run_wait(run_start((const char *[]){ "barswap-parity", "all", NULL })) != 0) {
 		step_fail("barswap-parity has failed");
 	}
-	expect_still_shrunk();
+	read_plan(&board);
 }
 
 void put_all_to_sleep(void)
@@ -454,46 +447,24 @@ void put_all_to_sleep(void)
 			call_daemon("Sleep", i);
 }
 
+/* What has worked on real K80s comes first. docs/selftest.md gives the precedent for each step. */
 const struct step steps[] = {
-	{ "board", "look at the plan, and touch nothing", "swap", step_board, { NULL } },
-	{ "chip-id",
-	  "write to PCI, reset one die and read its chip ID",
-	  "swap",
-	  step_chip_id,
-	  { NULL } },
-	{ "start", "have the NVIDIA driver start one die", "swap", step_start, { NULL } },
-	{ "parity", "run the kernels on that die", "swap", step_parity, { NULL } },
-	{ "ptx", "run the newest PTX that driver 470 should take", "swap", step_ptx, { NULL } },
-	{ "sleep", "stop that die, and start it again", "swap", step_sleep, { NULL } },
-	{ "swap",
-	  "turn the slot away from that die and back, and time it",
-	  "swap",
-	  step_swap,
-	  { NULL } },
-	{ "swapped-out",
-	  "leave that die live without the slot",
-	  "swap",
-	  step_swapped_out,
-	  { NULL } },
-	{ "two-dies", "work on two live dies at once", "swap", step_two_dies, { NULL } },
-	{ "nodes", "see that a worker opens one die only", "swap", step_nodes, { NULL } },
-	{ "guard", "see that a command under 'run' is guarded", "swap", step_guard, { NULL } },
-	{ "kill-worker",
-	  "kill a worker while another die has the slot",
-	  "swap",
-	  step_kill_worker,
-	  { "swapped-out", "two-dies" } },
-	{ "shrink",
-	  "shrink BAR1 by the strap, and run the kernels",
-	  "auto",
-	  step_shrink,
-	  { NULL } },
-	{ "strap-reset", "reset a shrunk die", "auto", step_strap_reset, { NULL } },
-	{ "all-dies",
-	  "run the kernels on all dies at once",
-	  "auto",
-	  step_all_dies,
-	  { "shrink", "strap-reset" } },
+	{ "board", STEP_WHOLE_BOARD, step_board, "look at the plan, and touch no die" },
+	{ "chip-id", STEP_ONE_DIE, step_chip_id, "write to PCI, and read one die's chip ID" },
+	{ "start", STEP_ONE_DIE, step_start, "have the NVIDIA driver start one die" },
+	{ "parity", STEP_ONE_DIE, step_parity, "run the kernels on that die" },
+	{ "ptx", STEP_ONE_DIE, step_ptx, "run the newest PTX that driver 470 takes" },
+	{ "sleep", STEP_ONE_DIE, step_sleep, "stop that die, and start it again" },
+	{ "shrink", STEP_SHRINK, step_shrink, "shrink BAR1 by the strap, and run the kernels" },
+	{ "strap-reset", STEP_SHRINK, step_strap_reset, "reset a shrunk die" },
+	{ "guard", STEP_SWAP, step_guard, "see that a command under 'run' is guarded" },
+	{ "swap", STEP_SWAP, step_swap, "turn the slot away from a die and back, and time it" },
+	{ "swapped-out", STEP_SWAP, step_swapped_out, "leave that die live without the slot" },
+	{ "change-die", STEP_SWAP, step_change_die, "change swapped dies with the driver loaded" },
+	{ "two-dies", STEP_SWAP, step_two_dies, "work on two live swapped dies at once" },
+	{ "nodes", STEP_SWAP, step_nodes, "see that a worker opens one die only" },
+	{ "kill-worker", STEP_SWAP, step_kill_worker, "kill a worker whose die is swapped out" },
+	{ "all-dies", STEP_WHOLE_BOARD, step_all_dies, "run the kernels on all dies at once" },
 };
 
 const size_t n_steps = ARRAY_SIZE(steps);

@@ -4,35 +4,19 @@
 # "barswapctl selftest" with each fault of the rig. The tests climb the ladder together:
 # each breaks the next step, mends the board, and lets the selftest resume.
 
-. tests/e2e/guest/lib.sh
+. tests/e2e/guest/selftest-lib.sh
 
-# stops_at STEP REGEX: the selftest fails there, and takes no further step.
+# stops_at STEP REGEX [OPTION...]: the selftest fails there, and takes no further step.
 stops_at() {
-	local output
-	output=$(barswapctl selftest 2>&1) && fail "it has passed: $output"
+	output=$(barswapctl selftest "${@:3}" 2>&1) && fail "it has passed: $output"
 	expect_match "$output" "$2.*has failed at the step '$1'"
-	expect_match "$(grep '^\[ *[0-9]*/15\]' <<<"$output" | tail -n 1)" "\] $1:"
-	grep -q "^$1: failed" /var/lib/barswap/selftest-report.txt
-}
-
-reload() {
-	rigctl fault all none
-	systemctl stop barswapd
-	[[ ! -e /sys/module/nvidia ]] || rmmod nvidia_uvm nvidia
-	rmmod bar_swap
-	modprobe bar_swap "$@"
-	systemctl start barswapd
+	expect_match "$(grep '^\[ *[0-9]*/16\]' <<<"$output" | tail -n 1)" "\] $1:"
+	grep -q "^$1: failed" $REPORT_FILE
 }
 
 mend() {
 	rigctl fault all none
 	barswapctl reset
-}
-
-test_a_slot_that_reaches_nothing_stops_it_at_the_chip_id() {
-	reload slot=0x800000000
-	stops_at chip-id 'BAR1 does not answer at 0x800000000'
-	reload
 }
 
 test_a_dead_die_stops_it_at_the_chip_id() {
@@ -46,6 +30,12 @@ test_a_die_that_reads_all_ones_stops_it_at_the_start() {
 	rigctl fault 0 all-ones
 	stops_at start 'die 0 has failed'
 	mend
+}
+
+test_a_slot_in_which_no_die_starts_stops_it_there_too() {
+	reload slot=0x800000000
+	stops_at start 'cannot start it with BAR1 at 0x800000000-0xbffffffff'
+	reload
 	barswapctl selftest --until start
 }
 
@@ -56,18 +46,28 @@ test_a_mute_die_stops_it_at_parity() {
 	mend
 }
 
-test_a_dead_second_die_stops_it_at_two_dies() {
+test_a_strap_that_is_ignored_stops_it_at_the_shrinking() {
+	rigctl fault 1 strap-ignored
+	stops_at shrink 'strap that shrinks BAR1 has not held'
+	expect_match "$output" 'in place of shrinking, run: barswapctl selftest --until kill-worker'
+	expect_eq "$(status '[.mode, .dies[0].placement]')" '["cautious","swapped"]'
+	# The module now plans around that die, which must not make a second try pass.
+	stops_at shrink 'strap that shrinks BAR1 has not held'
+}
+
+# As that message says, the next two tests go on without shrinking.
+test_a_dead_second_die_stops_it_at_the_change_of_die() {
 	rigctl fault 3 dead
-	stops_at two-dies 'die 3 has failed'
+	stops_at change-die 'die 3 has failed' --until kill-worker
 	expect_eq "$(status .mode)" cautious
 	mend
 }
 
 # The die must work until the kill. A pin holds the step up between its two dies, for the fault.
 test_a_teardown_that_wedges_stops_it_at_the_kill() {
-	barswapctl selftest --until guard
+	barswapctl selftest --until nodes
 	configure WaitTimeoutSec=5min
-	launch job barswapctl selftest
+	launch job barswapctl selftest --until kill-worker
 	EVENTUALLY_SEC=300 eventually grep -q '] kill-worker' "${JOB_LOG[job]}"
 	barswapctl acquire 0
 	eventually status_is '.dies[3].waiting | length' 1
@@ -79,18 +79,12 @@ test_a_teardown_that_wedges_stops_it_at_the_kill() {
 	finish job 1 "has not ended 30 s after SIGKILL.*has failed at the step 'kill-worker'"
 	expect_eq "$(status .mode)" cautious
 	mend
+	barswapctl selftest --until kill-worker
+	expect_eq "$(status .mode)" swap
 }
 
-test_a_strap_that_is_ignored_stops_it_at_the_shrinking() {
-	rigctl fault 1 strap-ignored
-	stops_at shrink 'strap that shrinks BAR1 has not held'
-	expect_eq "$(status '[.mode, .dies[0].placement]')" '["swap","swapped"]'
-	# The module now plans around that die, which must not make a second try pass.
-	stops_at shrink 'strap that shrinks BAR1 has not held'
+test_a_strap_that_the_driver_clears_stops_it_at_the_shrinking() {
 	reload
-}
-
-test_a_strap_that_the_driver_clears_stops_it_there_too() {
 	rigctl fault all start-clears-strap
 	stops_at shrink 'strap that shrinks BAR1 has not held'
 	reload
