@@ -120,8 +120,8 @@ test_dies_that_are_up_stay_up_through_an_upgrade() {
 	systemctl restart barswapd
 	expect_match "$(barswapctl selftest)" 'The board has passed'
 	systemctl start barswap-up
-	before="$(systemctl show -P InvocationID barswap-up) $(rig_sum starts)"
 	start job "$PLAIN" --pause --again
+	before="$(systemctl show -P InvocationID barswap-up) $(rig_sum starts)"
 
 	apt install --reinstall /mnt/second/barswap_*.deb
 	systemctl is-active barswapd
