@@ -14,7 +14,7 @@ struct pending {
 };
 
 static struct pending pendings[16];
-static sigjmp_buf after_fault;
+static _Thread_local sigjmp_buf *after_fault;
 
 int open_device(void)
 {
@@ -151,21 +151,24 @@ volatile uint32_t *map_bar1(int fd, unsigned int die)
 static void on_fault(int signal)
 {
 	(void)signal;
-	siglongjmp(after_fault, 1);
+	if (!after_fault)
+		abort();
+	siglongjmp(*after_fault, 1);
 }
 
-/* Whether reading the word raises SIGBUS. */
+/* Whether reading the word raises SIGBUS. Several threads may ask at once. */
 bool faults(const volatile uint32_t *word)
 {
-	struct sigaction action = { .sa_handler = on_fault }, before;
 	volatile bool faulted = true;
+	sigjmp_buf back;
 
-	sigaction(SIGBUS, &action, &before);
-	if (!sigsetjmp(after_fault, 1)) {
+	sigaction(SIGBUS, &(struct sigaction){ .sa_handler = on_fault }, NULL);
+	after_fault = &back;
+	if (!sigsetjmp(back, 1)) {
 		(void)*word;
 		faulted = false;
 	}
-	sigaction(SIGBUS, &before, NULL);
+	after_fault = NULL;
 	return faulted;
 }
 

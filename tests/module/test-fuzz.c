@@ -106,7 +106,6 @@ static void reopen(int fd)
 	close(fresh);
 }
 
-/* The kernel does the reading, so that a revoked page is an error and not a signal. */
 static void touch_bar1(struct fuzzer *fuzzer, int fd)
 {
 	void *page = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd,
@@ -115,7 +114,7 @@ static void touch_bar1(struct fuzzer *fuzzer, int fd)
 	if (page == MAP_FAILED)
 		return;
 	for (int i = 0; i < 3; i++) {
-		(void)!access(page, F_OK);
+		faults(page);
 		random_call(fuzzer, fd);
 	}
 	munmap(page, PAGE);

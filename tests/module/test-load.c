@@ -84,16 +84,18 @@ TEST(hands_can_be_taken_off_until_the_first_lease)
 TEST(prepare_takes_the_steps_of_a_wake_one_by_one)
 {
 	struct bar_swap_prepare step = { .die = 1, .step = BAR_SWAP_STEP_RESET };
-	long resets;
+	long resets, straps = rig_die(1, "straps=");
 	int fd;
 
 	load("");
 	assert_ok(configure(BAR_SWAP_CONFIG_SHRINK));
 	assert_errno(call(open_device(), BAR_SWAP_IOC_PREPARE, &step), ENOLCK);
+	rig("fault 3 all-ones");
 	resets = rig_die(3, "resets=");
 	fd = holding(1, 0);
 	assert_ok(call(fd, BAR_SWAP_IOC_PREPARE, &step));
 	assert_int_equal(step.chip_id, 0);
+	assert_int_equal(rig_die(1, "straps="), straps);
 	assert_int_equal(rig_die(3, "resets="), resets + 1);
 
 	step.step = BAR_SWAP_STEP_DECODE;
@@ -102,7 +104,8 @@ TEST(prepare_takes_the_steps_of_a_wake_one_by_one)
 	assert_string_equal(driver_of(1), "bar_swap");
 	assert_ok(on_die(fd, BAR_SWAP_IOC_WAKE, 1));
 	assert_int_equal(rig_die(3, "resets="), resets + 1);
-	assert_string_equal(read_file(SYSFS "/die1/resets"), "1");
+	assert_string_equal(read_file(SYSFS "/die1/resets"), "0");
+	assert_string_equal(read_file(SYSFS "/die3/resets"), "1");
 
 	step.step++;
 	assert_errno(call(fd, BAR_SWAP_IOC_PREPARE, &step), EINVAL);
