@@ -7,14 +7,10 @@
 #include <sys/inotify.h>
 #include <sys/socket.h>
 
-#include "common/clock.h"
 #include "common/names.h"
 
 #define RESTART_WAIT (60 * SEC)
 #define CALL_TRIES   5
-
-/* The daemon ends each wait by its own deadlines. This one is for a daemon that hangs. */
-#define CALL_TIMEOUT (900 * SEC)
 
 static const struct {
 	int code;
@@ -58,17 +54,19 @@ int bus_socket_address(const char *directory, struct sockaddr_un *address, struc
 
 static int try_connect(int fd, const struct sockaddr_un *address)
 {
-	return connect(fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ? -errno : 0;
+	return TEMP_FAILURE_RETRY(connect(fd, (const struct sockaddr *)address, sizeof(*address))) <
+			       0 ?
+		       -errno :
+		       0;
 }
 
 /*
  * A daemon that stops removes its socket. One that is killed leaves it, refusing
  * connections, until systemd starts a successor that renames a new one into its place.
  */
-static int await_successor(int fd, const struct sockaddr_un *address)
+static int await_successor(int fd, const struct sockaddr_un *address, usec_t deadline)
 {
 	CLEANUP(closep) int watch = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
-	usec_t deadline = deadline_in(RESTART_WAIT);
 	char events[4096];
 
 	if (watch < 0 || inotify_add_watch(watch, RUNTIME_DIR, IN_MOVED_TO | IN_DELETE) < 0)
@@ -84,7 +82,13 @@ static int await_successor(int fd, const struct sockaddr_un *address)
 	}
 }
 
-static int open_socket(struct error *error)
+static int fail_silent(struct error *error)
+{
+	return error_set(error, ETIMEDOUT,
+			 "barswapd does not answer\nSee: systemctl status barswapd");
+}
+
+static int open_socket(usec_t limit, struct error *error)
 {
 	const char *directory = secure_getenv(RUNTIME_DIR_VARIABLE);
 	bool system = !directory || !*directory;
@@ -98,9 +102,14 @@ static int open_socket(struct error *error)
 	if (r < 0)
 		return r;
 
+	/* connect() waits while the backlog of a daemon that hangs is full. */
+	setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){ .tv_sec = limit / SEC },
+		   sizeof(struct timeval));
 	r = try_connect(fd, &address);
 	if (r == -ECONNREFUSED && system)
-		r = await_successor(fd, &address);
+		r = await_successor(fd, &address, deadline_in(MIN(limit, RESTART_WAIT)));
+	if (r == -EAGAIN)
+		return fail_silent(error);
 	if (r == -ENOENT || r == -ECONNREFUSED)
 		return error_set(
 			error, EPIPE, "barswapd is not running: nothing listens on %s\n%s",
@@ -114,9 +123,9 @@ static int open_socket(struct error *error)
 	return take_fd(&fd);
 }
 
-static int reconnect(sd_bus **bus, struct error *error)
+static int reconnect(sd_bus **bus, usec_t limit, struct error *error)
 {
-	CLEANUP(closep) int fd = open_socket(error);
+	CLEANUP(closep) int fd = open_socket(limit, error);
 	int r;
 
 	*bus = sd_bus_close_unref(*bus);
@@ -136,37 +145,75 @@ static int reconnect(sd_bus **bus, struct error *error)
 	return 0;
 }
 
-static int call_once(sd_bus *bus, const char *method, sd_bus_message **reply, struct error *error,
-		     const char *types, va_list args)
+static int on_reply(sd_bus_message *message, void *reply, sd_bus_error *unused)
 {
-	CLEANUP(sd_bus_error_free) sd_bus_error failure = SD_BUS_ERROR_NULL;
+	(void)unused;
+	*(sd_bus_message **)reply = sd_bus_message_ref(message);
+	return 1;
+}
+
+/* sd_bus_call() gives up at any signal, and leaves the reply and its descriptors behind. */
+static int exchange(sd_bus *bus, sd_bus_message *call, usec_t limit, sd_bus_message **reply)
+{
+	CLEANUP(sd_bus_slot_unrefp) sd_bus_slot *slot = NULL;
+	usec_t deadline = deadline_in(limit);
+	int r = sd_bus_call_async(bus, &slot, call, on_reply, reply, UINT64_MAX);
+
+	while (!*reply && (r >= 0 || r == -EINTR)) {
+		usec_t time = now();
+
+		r = sd_bus_process(bus, NULL);
+		if (r == 0)
+			r = time < deadline ? sd_bus_wait(bus, deadline - time) : -ETIMEDOUT;
+	}
+	/* When the connection ends, sd-bus makes up a reply. */
+	if (!sd_bus_is_ready(bus) &&
+	    (!*reply || sd_bus_message_is_method_error(*reply, SD_BUS_ERROR_NO_REPLY)) &&
+	    r != -ETIMEDOUT && r != -EMFILE)
+		return -ECONNRESET;
+	return *reply ? 0 : r;
+}
+
+static int call_once(sd_bus **bus, usec_t limit, const char *method, sd_bus_message **result,
+		     struct error *error, const char *types, va_list args)
+{
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *call = NULL;
+	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
 	int r;
 
-	r = sd_bus_message_new_method_call(bus, &call, NULL, BUS_PATH, BUS_INTERFACE, method);
+	r = sd_bus_message_new_method_call(*bus, &call, NULL, BUS_PATH, BUS_INTERFACE, method);
 	if (r >= 0)
 		r = sd_bus_message_appendv(call, types, args);
 	if (r >= 0)
-		r = sd_bus_call(bus, call, CALL_TIMEOUT, &failure, reply);
-	if (r >= 0)
-		return 0;
+		r = exchange(*bus, call, limit, &reply);
 
-	if (r == -ECONNRESET || r == -ENOTCONN || (r == -EPIPE && !sd_bus_is_ready(bus)))
+	if (r == -ECONNRESET || r == -ENOTCONN)
 		return error_set(error, ECONNRESET, "barswapd closed the connection");
-	return bus_error_import(&failure, r, error);
+	if (r < 0) {
+		/* The daemon then drops the request, and no late reply can hold anything. */
+		*bus = sd_bus_close_unref(*bus);
+		return r == -ETIMEDOUT ? fail_silent(error) :
+					 error_set(error, r, "cannot talk to barswapd: %m");
+	}
+	if (sd_bus_message_is_method_error(reply, NULL))
+		return bus_error_import(sd_bus_message_get_error(reply),
+					sd_bus_message_get_errno(reply), error);
+	if (result)
+		*result = sd_bus_message_ref(reply);
+	return 0;
 }
 
-int bus_call(sd_bus **bus, const char *method, sd_bus_message **reply, struct error *error,
-	     const char *types, ...)
+int bus_call_within(usec_t limit, sd_bus **bus, const char *method, sd_bus_message **reply,
+		    struct error *error, const char *types, ...)
 {
 	for (int tries = 0; tries < CALL_TRIES; tries++) {
 		va_list args;
-		int r = !*bus || tries ? reconnect(bus, error) : 0;
+		int r = !*bus || tries ? reconnect(bus, limit, error) : 0;
 
 		if (r < 0)
 			return r;
 		va_start(args, types);
-		r = call_once(*bus, method, reply, error, types, args);
+		r = call_once(bus, limit, method, reply, error, types, args);
 		va_end(args);
 		if (r != -ECONNRESET)
 			return r;

@@ -5,6 +5,7 @@
 #include <sys/un.h>
 #include <systemd/sd-bus.h>
 
+#include "common/clock.h"
 #include "common/error.h"
 
 #define BUS_ANY_DIE UINT32_MAX
@@ -17,7 +18,12 @@ int bus_socket_address(const char *directory, struct sockaddr_un *address, struc
 
 /*
  * Calls a method of the daemon. *bus may be NULL or dead: the call connects, waits for a
- * daemon that is being restarted, and is then made again, as every method allows.
+ * daemon that is being restarted, and is then made again, as every method allows. A signal
+ * does not end it.
  */
-int bus_call(sd_bus **bus, const char *method, sd_bus_message **reply, struct error *error,
-	     const char *types, ...);
+int bus_call_within(usec_t limit, sd_bus **bus, const char *method, sd_bus_message **reply,
+		    struct error *error, const char *types, ...);
+
+/* The daemon ends each wait by its own deadlines. This one is for a daemon that hangs. */
+#define BUS_CALL_TIMEOUT (900 * SEC)
+#define bus_call(...)	 bus_call_within(BUS_CALL_TIMEOUT, __VA_ARGS__)

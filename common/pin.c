@@ -50,7 +50,6 @@ int pin_take(struct pin *pin, sd_bus **bus, uint32_t die, struct error *error)
 
 	*pin = PIN_NONE;
 	pin->die = die;
-	pin->owner = getpid();
 	r = hold(pin, bus, &swapped, &timeout, error);
 	if (r == 0 && swapped)
 		r = enter_slot(pin, bus, timeout, error);
@@ -59,13 +58,18 @@ int pin_take(struct pin *pin, sd_bus **bus, uint32_t die, struct error *error)
 	return r;
 }
 
-void pin_drop(struct pin *pin)
+void pin_close(struct pin *pin)
 {
-	/* A forked child shares both files: it must neither keep the pin alive, nor end it. */
-	if (pin->owner == getpid() && pin->lease >= 0)
-		lease_give(pin->lease, pin->die, BAR_SWAP_LEASE_PIN);
-	if (pin->owner == getpid() && pin->hold >= 0)
-		shutdown(pin->hold, SHUT_RDWR);
 	closep(&pin->lease);
 	closep(&pin->hold);
+}
+
+void pin_drop(struct pin *pin)
+{
+	/* Closing is not enough while a child shares the files. */
+	if (pin->lease >= 0)
+		lease_give(pin->lease, pin->die, BAR_SWAP_LEASE_PIN);
+	if (pin->hold >= 0)
+		shutdown(pin->hold, SHUT_RDWR);
+	pin_close(pin);
 }

@@ -8,7 +8,6 @@
 
 struct pin {
 	uint32_t die;
-	pid_t owner;
 	int hold;  /* from the daemon: readable when it stops, and at its end */
 	int lease; /* /dev/bar_swap, for a swapped die */
 	int minor; /* of /dev/nvidiaN, or -1 if that is not known */
@@ -21,3 +20,6 @@ struct pin {
 int pin_take(struct pin *pin, sd_bus **bus, uint32_t die, struct error *error);
 
 void pin_drop(struct pin *pin);
+
+/* For a child of fork(): closes its copies, and leaves the pin to the parent. */
+void pin_close(struct pin *pin);

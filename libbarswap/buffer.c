@@ -118,7 +118,10 @@ static int free_buffer(bs_device *device, bs_buffer buffer)
 
 	/* The memory may go to a program that calls CUDA itself, which nothing clears for. */
 	clear.handle = destroy.handle = handle->index;
-	r = queue_push(&device->queue, &clear, NULL);
+	r = queue_reserve(&device->queue,
+			  ring_command_bytes(&clear) + ring_command_bytes(&destroy));
+	if (r == 0)
+		r = queue_push(&device->queue, &clear, NULL);
 	if (r == 0)
 		r = queue_push(&device->queue, &destroy, NULL);
 	if (r == 0)
@@ -130,7 +133,7 @@ int bs_buffer_free(bs_device *device, bs_buffer buffer)
 {
 	int r;
 
-	if (!buffer.id)
+	if (device_skips_free(device, buffer.id))
 		return 0;
 	r = device_lock(device);
 	return r < 0 ? r : device_unlock(device, free_buffer(device, buffer));
@@ -240,6 +243,9 @@ int bs_download(bs_device *device, void *to, bs_buffer from, uint64_t offset, si
 	r = buffer_command(device, RING_DOWNLOAD, from, offset, size, "download", &command);
 	if (r == 0)
 		r = download(&device->queue, command, to, size);
+	if (r == -ETIMEDOUT || r == -EBUSY)
+		r = fail(r, "%s\nThe destination is incomplete: repeat the download.",
+			 last_error()->text);
 	return device_unlock(device, r);
 }
 

@@ -27,6 +27,8 @@ struct bs_context {
 
 	/* A connection that no thread is using. Those that find none make their own. */
 	_Atomic(sd_bus *) spare;
+
+	struct fork_watch fork;
 };
 
 /* The die of this process's latest bs_acquire(), for BS_ANY_DIE. */
@@ -84,8 +86,10 @@ static int read_board(bs_context *ctx)
 	sd_bus *bus = borrow_bus(ctx);
 	sd_bus_message *reply = NULL;
 	struct board board = { 0 };
-	int r = bus_call(&bus, "ListDies", &reply, last_error(), "");
+	int r = fork_watch_check(&ctx->fork, "context");
 
+	if (r == 0)
+		r = bus_call(&bus, "ListDies", &reply, last_error(), "");
 	if (r == 0)
 		r = parse_board(reply, &board);
 	if (r == 0)
@@ -93,6 +97,17 @@ static int read_board(bs_context *ctx)
 	sd_bus_message_unref(reply);
 	return_bus(ctx, bus);
 	return r;
+}
+
+static void let_go(void *object)
+{
+	bs_context *ctx = object;
+
+	pthread_mutex_init(&ctx->lock, NULL);
+	pin_close(&ctx->pin);
+	return_bus(ctx, NULL);
+	acquired_die = BS_ANY_DIE;
+	guarded_pins = 0;
 }
 
 bs_context *bs_init(void)
@@ -105,6 +120,7 @@ bs_context *bs_init(void)
 	}
 	pthread_mutex_init(&ctx->lock, NULL);
 	ctx->pin = PIN_NONE;
+	fork_watch_add(&ctx->fork, let_go, ctx);
 
 	if (read_board(ctx) < 0) {
 		bs_free(ctx);
@@ -133,6 +149,7 @@ void bs_free(bs_context *ctx)
 	if (!ctx)
 		return;
 	unpin(ctx);
+	fork_watch_remove(&ctx->fork);
 	return_bus(ctx, NULL);
 	pthread_mutex_destroy(&ctx->lock);
 	free(ctx->gpu);
@@ -201,8 +218,10 @@ static int check_die(const struct board *board, int die)
 static int acquire(bs_context *ctx, int die)
 {
 	sd_bus *bus;
-	int r = check_die(&ctx->board, die);
+	int r = fork_watch_check(&ctx->fork, "context");
 
+	if (r == 0)
+		r = check_die(&ctx->board, die);
 	if (r < 0)
 		return r;
 	if (ctx->pin.hold >= 0 && ctx->pin.die == (uint32_t)die)
@@ -267,7 +286,7 @@ bs_gpu *bs_acquire(bs_context *ctx, int die)
 
 void bs_release(bs_context *ctx, bs_gpu *gpu)
 {
-	if (!ctx || !gpu)
+	if (!ctx || !gpu || ctx->fork.inherited)
 		return;
 	pthread_mutex_lock(&ctx->lock);
 	if (gpu == ctx->gpu)
@@ -296,8 +315,10 @@ int context_open_worker(bs_context *ctx, int die, int *memory, int *socket)
 {
 	sd_bus_message *reply = NULL;
 	sd_bus *bus;
-	int r;
+	int r = fork_watch_check(&ctx->fork, "context");
 
+	if (r < 0)
+		return r;
 	if (die == BS_ANY_DIE)
 		die = acquired_die;
 	if (die < BS_ANY_DIE)

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include <sys/mman.h>
+
 #include "libbarswap/internal.h"
 
 #define DEFAULT_TIMEOUT (300 * SEC)
@@ -6,6 +8,21 @@
 static usec_t from_milliseconds(int timeout_ms)
 {
 	return timeout_ms < 0 ? NEVER : timeout_ms * MSEC;
+}
+
+/* The child keeps host memory, as a copy of its own. */
+static void let_go(void *object)
+{
+	bs_device *device = object;
+	const struct handle *table = device->handles.table;
+
+	device->torn = pthread_mutex_trylock(&device->lock) != 0;
+	pthread_mutex_init(&device->lock, NULL);
+	for (uint32_t i = 0; i < device->handles.used; i++)
+		if (table[i].kind == HANDLE_HOST && table[i].data)
+			(void)mmap(table[i].data, table[i].size, PROT_READ | PROT_WRITE,
+				   MAP_PRIVATE | MAP_FIXED, device->queue.memory, table[i].address);
+	queue_drop(&device->queue);
 }
 
 int bs_device_open(bs_context *ctx, int die, bs_device **device)
@@ -41,6 +58,7 @@ int bs_device_open(bs_context *ctx, int die, bs_device **device)
 	memcpy(d->name, d->queue.ring->name, sizeof(d->name) - 1);
 	handles_init(&d->handles, d->queue.ring->max_handles);
 	pthread_mutex_init(&d->lock, NULL);
+	fork_watch_add(&d->fork, let_go, d);
 	*device = d;
 	return 0;
 }
@@ -49,8 +67,11 @@ void bs_device_close(bs_device *device)
 {
 	if (!device)
 		return;
-	queue_done(&device->queue);
-	handles_done(&device->handles);
+	fork_watch_remove(&device->fork);
+	if (!device->fork.inherited)
+		queue_done(&device->queue);
+	if (!device->torn)
+		handles_done(&device->handles);
 	pthread_mutex_destroy(&device->lock);
 	free(device);
 }
@@ -98,6 +119,8 @@ int device_lock_for(bs_device *device, usec_t timeout)
 {
 	if (!device)
 		return fail(EINVAL, "the device is NULL");
+	if (fork_watch_check(&device->fork, "device") < 0)
+		return -ECHILD;
 
 	if (pthread_mutex_trylock(&device->lock)) {
 		struct timespec deadline = to_timespec(deadline_in(timeout));
@@ -159,7 +182,7 @@ int device_free(bs_device *device, uint64_t id, enum handle_kind kind)
 	struct handle *handle;
 	int r;
 
-	if (!id)
+	if (device_skips_free(device, id))
 		return 0;
 	r = device_lock(device);
 	if (r < 0)

@@ -68,8 +68,13 @@ static int add_free_entry(struct handles *handles)
 
 int handles_add(struct handles *handles, enum handle_kind kind, struct handle **handle)
 {
-	int r = handles->first_free == HANDLE_NONE ? add_free_entry(handles) : 0;
+	int r = 0;
 
+	if (handles->first_free == HANDLE_NONE) {
+		fork_lock();
+		r = add_free_entry(handles);
+		fork_unlock();
+	}
 	if (r < 0)
 		return r;
 	*handle = &handles->table[handles->first_free];

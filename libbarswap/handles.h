@@ -23,7 +23,7 @@ struct handle {
 	enum handle_kind kind;
 	uint32_t index, generation;
 	uint32_t next;		/* the free list; or a module's first kernel, and that one's next */
-	uint64_t address, size; /* of a buffer; the size of host memory too */
+	uint64_t address, size; /* of a buffer; of host memory, in the ring's file */
 	void *data;		/* of host memory */
 	struct replay *replay;
 	struct image *image; /* of a module */

@@ -25,8 +25,9 @@ static int allocate(bs_device *device, size_t size, bs_host *host)
 		return fail(r, "cannot map %zu bytes of host memory: %m", size);
 	}
 
-	handle->data = data;
+	handle->address = device->queue.ring->reply.value[0];
 	handle->size = size;
+	handle->data = data;
 	*host = (bs_host){ handles_id(&device->handles, handle), data, size };
 	return 0;
 }
@@ -67,13 +68,15 @@ static int transfer(bs_device *device, enum ring_op op, bs_buffer buffer, uint64
 
 	command.range.other = handle->index;
 	command.range.other_offset = host_offset;
-	for (; size && r == 0; size -= command.range.size) {
-		command.range.size = MIN(size, PIECE);
+	for (size_t done = 0; done < size; done += command.range.size) {
+		command.range.size = MIN(size - done, PIECE);
 		r = queue_push(&device->queue, &command, NULL);
+		if (r < 0)
+			return fail_cut_short(r, what, done, size);
 		command.range.offset += command.range.size;
 		command.range.other_offset += command.range.size;
 	}
-	return r;
+	return 0;
 }
 
 int bs_upload_host(bs_device *device, bs_buffer to, uint64_t offset, bs_host from,

@@ -6,6 +6,7 @@
 
 #include "barswap/barswap.h"
 #include "common/error.h"
+#include "libbarswap/fork.h"
 #include "libbarswap/handles.h"
 #include "libbarswap/queue.h"
 
@@ -25,6 +26,9 @@ struct bs_device {
 	struct queue queue;
 	struct handles handles;
 	uint32_t recording; /* the replay that launches go into, or HANDLE_NONE */
+
+	struct fork_watch fork;
+	bool torn; /* by a fork() during another thread's call, so its handles cannot be freed */
 };
 
 struct kernel {
@@ -48,6 +52,15 @@ int device_lock(bs_device *device);
 
 /* Returns "result", so that a call can end in: return device_unlock(device, work()). */
 int device_unlock(bs_device *device, int result);
+
+/* Whether a bs_*_free() has nothing to do. A child's copies go when it closes the device. */
+static inline bool device_skips_free(const bs_device *device, uint64_t id)
+{
+	return !id || (device && device->fork.inherited);
+}
+
+/* Adds to the error of a copy that has queued only "done" of its bytes. Returns "result". */
+int fail_cut_short(int result, const char *what, uint64_t done, uint64_t size);
 
 /* Fills a caller's struct, which may be from an earlier or a later release. */
 int copy_properties(void *to, size_t size, const void *from, size_t known);

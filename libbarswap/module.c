@@ -92,7 +92,7 @@ int bs_module_unload(bs_device *device, bs_module module)
 {
 	int r;
 
-	if (!module.id)
+	if (device_skips_free(device, module.id))
 		return 0;
 	r = device_lock(device);
 	return r < 0 ? r : device_unlock(device, unload(device, module));

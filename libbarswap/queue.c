@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <inttypes.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -23,19 +24,22 @@ int queue_init(struct queue *queue, int die, int memory, int socket)
 		return fail(errno, "cannot map the worker's memory: %m");
 
 	*queue = (struct queue){ .ring = ring, .memory = memory, .socket = socket, .die = die };
-	queue->owner = getpid();
 	spinner_init(&queue->spinner);
 	return 0;
 }
 
-void queue_done(struct queue *queue)
+void queue_drop(struct queue *queue)
 {
-	/* Closing is not enough while a forked child shares the socket. */
-	if (queue->owner == getpid())
-		shutdown(queue->socket, SHUT_RDWR);
 	munmap(queue->ring, sizeof(*queue->ring));
 	closep(&queue->memory);
 	closep(&queue->socket);
+}
+
+void queue_done(struct queue *queue)
+{
+	/* Closing is not enough while a child that is about to exec shares the socket. */
+	shutdown(queue->socket, SHUT_RDWR);
+	queue_drop(queue);
 }
 
 static int check_alive(const struct queue *queue)
@@ -97,21 +101,50 @@ static int wait_until(struct queue *queue, _Atomic uint64_t *counter, uint64_t t
 	}
 }
 
+/* Whether the device still works after this error. */
+static bool can_repeat(int result)
+{
+	return result == -ETIMEDOUT || result == -EBUSY;
+}
+
+/* For a wait that comes before a command is pushed. */
+static int fail_unqueued(int result)
+{
+	if (!can_repeat(result))
+		return result;
+	return fail(result, "%s\nThere was no room to queue this call: repeat it.",
+		    last_error()->text);
+}
+
+int fail_cut_short(int result, const char *what, uint64_t done, uint64_t size)
+{
+	if (!done || !can_repeat(result))
+		return result;
+	return fail(result,
+		    "%s Only the first %" PRIu64 " of the %s's %" PRIu64 " bytes are queued.",
+		    last_error()->text, done, what, size);
+}
+
+int queue_reserve(struct queue *queue, uint64_t bytes)
+{
+	uint64_t end = queue->head + bytes;
+	int r = check_alive(queue);
+
+	if (r < 0 || end - queue->tail <= RING_BYTES)
+		return r;
+	r = wait_until(queue, &queue->ring->tail, end - RING_BYTES);
+	queue->tail = ring_observe(&queue->ring->tail);
+	return fail_unqueued(r);
+}
+
 int queue_push(struct queue *queue, const struct ring_command *command, const void *payload)
 {
 	uint64_t end = queue->head + ring_command_bytes(command);
 	struct ring *ring = queue->ring;
-	int r = check_alive(queue);
+	int r = queue_reserve(queue, ring_command_bytes(command));
 
 	if (r < 0)
 		return r;
-	if (end - queue->tail > RING_BYTES) {
-		r = wait_until(queue, &ring->tail, end - RING_BYTES);
-		if (r < 0)
-			return r;
-		queue->tail = ring_observe(&ring->tail);
-	}
-
 	ring_write(ring, queue->head, command, sizeof(*command));
 	if (payload)
 		ring_write(ring, queue->head + sizeof(*command), payload, command->payload);
@@ -130,7 +163,7 @@ int queue_stage(struct queue *queue, size_t size, uint64_t *offset)
 		int r = queue_wait(queue, MIN(queue->segment_last_command[next], queue->pushed));
 
 		if (r < 0)
-			return r;
+			return fail_unqueued(r);
 		queue->segment = next;
 		queue->segment_used = 0;
 	}
@@ -148,13 +181,13 @@ int queue_push_data(struct queue *queue, struct ring_command command, const void
 
 		command.range.size = MIN(size - sent, RING_SEGMENT);
 		r = queue_stage(queue, command.range.size, &command.range.other_offset);
+		if (r == 0) {
+			memcpy(queue->ring->staging + command.range.other_offset,
+			       (const char *)data + sent, command.range.size);
+			r = queue_push(queue, &command, NULL);
+		}
 		if (r < 0)
-			return r;
-		memcpy(queue->ring->staging + command.range.other_offset, (const char *)data + sent,
-		       command.range.size);
-		r = queue_push(queue, &command, NULL);
-		if (r < 0)
-			return r;
+			return fail_cut_short(r, "upload", sent, size);
 		command.range.offset += command.range.size;
 	}
 	return 0;

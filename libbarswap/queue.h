@@ -8,7 +8,6 @@
 struct queue {
 	struct ring *ring;
 	int memory, socket, die;
-	pid_t owner;
 	struct spinner spinner;
 	usec_t timeout; /* for each wait of the current call */
 	bool worker_gone;
@@ -26,6 +25,11 @@ struct queue {
 int queue_init(struct queue *queue, int die, int memory, int socket);
 void queue_done(struct queue *queue);
 
+/* The same for a child of fork(), whose parent goes on with the queue. */
+void queue_drop(struct queue *queue);
+
+/* Waits until the ring has room for that many bytes of commands. */
+int queue_reserve(struct queue *queue, uint64_t bytes);
 int queue_push(struct queue *queue, const struct ring_command *command, const void *payload);
 
 /* Reserves at most RING_SEGMENT bytes of staging for the command that is pushed next. */

@@ -6,7 +6,9 @@
  * never loads libcuda, so a program may end in any way. It prints nothing: after a
  * failure, bs_last_error() has the cause. Every call is thread-safe, except that
  * nothing may use an object while it is being freed. After fork(), a child may free
- * objects but not use them.
+ * its parent's objects, which changes nothing for the parent. Any other use of them
+ * fails with ECHILD, and the child keeps none of the parent's devices or pins alive.
+ * A signal that is handled fails no call.
  */
 #ifndef BARSWAP_BARSWAP_H
 #define BARSWAP_BARSWAP_H

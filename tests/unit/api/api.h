@@ -47,6 +47,7 @@ uint32_t read_word(bs_device *device, bs_buffer buffer, uint64_t index);
 int launch_add(bs_device *device, bs_kernel add, bs_buffer buffer, uint32_t delta);
 
 int run_context_tests(void);
+int run_process_tests(void);
 int run_memory_tests(void);
 int run_module_tests(void);
 int run_kernel_tests(void);

@@ -140,25 +140,6 @@ static void a_device_outlives_its_context(void **state)
 	assert_int_equal(read_word(f->device, new_buffer(f->device, 4), 0), 0);
 }
 
-static void a_forked_child_frees_only_its_own_copies(void **state)
-{
-	struct fixture *f = *state;
-	int die = bs_device_die(f->device), status;
-	pid_t child;
-
-	assert_non_null(bs_acquire(f->ctx, die));
-	child = fork();
-	if (child == 0) {
-		bs_device_close(f->device);
-		bs_free(f->ctx);
-		_exit(0);
-	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
-	assert_int_equal(bs_active_die(f->ctx), die);
-	assert_int_equal(read_word(f->device, new_buffer(f->device, 4), 0), 0);
-}
-
 struct job {
 	struct fixture *fixture;
 	int die; /* to open for itself, or -1 to share the fixture's */
@@ -244,7 +225,6 @@ int run_context_tests(void)
 		DEVICE_TEST(a_refused_acquire_keeps_the_earlier_die),
 		DEVICE_TEST(any_die_is_the_acquired_one),
 		DEVICE_TEST(a_device_outlives_its_context),
-		DEVICE_TEST(a_forked_child_frees_only_its_own_copies),
 		DEVICE_TEST(threads_share_a_device),
 		DEVICE_TEST(threads_open_several_dies_from_one_context),
 		DEVICE_TEST(each_thread_has_its_own_last_error),

@@ -5,6 +5,7 @@ int main(void)
 {
 	int failures = run_context_tests();
 
+	failures += run_process_tests();
 	failures += run_memory_tests();
 	failures += run_module_tests();
 	failures += run_kernel_tests();
