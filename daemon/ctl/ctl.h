@@ -23,6 +23,13 @@ bool take_flag(int *argc, char **argv, const char *flag);
 int check_arguments(int argc, char **argv, int most);
 
 /* The daemon's status, as "status --json" prints it. */
+/* Whether the same call would fail in the same way for any other die or buffer. */
+static inline bool fails_for_all(const struct error *error)
+{
+	return error->code == EACCES || error->code == EROFS || error->code == EPIPE ||
+	       error->code == EDQUOT;
+}
+
 int fetch_status(sd_bus **bus, json_object **status, struct error *error);
 
 static inline void json_putp(json_object **object)

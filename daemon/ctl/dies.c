@@ -67,17 +67,16 @@ static void await_close(void)
 	poll_until(&(struct pollfd){ watch, POLLIN, 0 }, 1, deadline_in(SEC));
 }
 
-static int release(sd_bus **bus, uint32_t die, bool wait)
+static int release(sd_bus **bus, uint32_t die, bool wait, struct error *error)
 {
-	struct error error;
 	int r;
 
 	for (bool told = false;; told = true) {
-		r = bus_call(bus, "Release", NULL, &error, "u", die);
+		r = bus_call(bus, "Release", NULL, error, "u", die);
 		if (r != -ETXTBSY || !wait)
 			break;
 		if (!told)
-			fprintf(stderr, "barswapctl: %s; waiting\n", error.text);
+			fprintf(stderr, "barswapctl: %s; waiting\n", error->text);
 		await_close();
 	}
 
@@ -85,7 +84,7 @@ static int release(sd_bus **bus, uint32_t die, bool wait)
 		printf("die %u is released\n", die);
 		return EXIT_SUCCESS;
 	}
-	complain(&error);
+	complain(error);
 	if (r == -ETXTBSY)
 		fputs("Stop that program, or use --wait.\n", stderr);
 	return EXIT_FAILURE;
@@ -110,7 +109,7 @@ int command_release(int argc, char **argv)
 	if (fetch_status(&bus, &status, &error) < 0)
 		return complain(&error);
 	if (argv[1] && (!die_of(status, named) || flag_of(die_of(status, named), "acquired")))
-		return release(&bus, named, wait);
+		return release(&bus, named, wait, &error);
 
 	for (uint32_t i = 0; i < count_dies(status); i++)
 		mine |= flag_of(die_of(status, i), "acquired") && is_mine(die_of(status, i));
@@ -120,8 +119,12 @@ int command_release(int argc, char **argv)
 		json_object *die = die_of(status, i);
 
 		if (flag_of(die, "acquired") && (!mine || is_mine(die))) {
-			result |= release(&bus, i, wait);
 			any = true;
+			if (release(&bus, i, wait, &error) == EXIT_SUCCESS)
+				continue;
+			result = EXIT_FAILURE;
+			if (fails_for_all(&error))
+				break;
 		}
 	}
 	if (!any)
@@ -146,10 +149,16 @@ int command_reset(int argc, char **argv)
 	if (fetch_status(&bus, &status, &error) < 0)
 		return complain(&error);
 	for (die = 0; die < count_dies(status); die++) {
-		if (strcmp(text_of(die_of(status, die), "state"), "failed") == 0) {
-			result |= call_for_die(&bus, "Reset", die, "reset and live");
-			any = true;
+		if (strcmp(text_of(die_of(status, die), "state"), "failed") != 0)
+			continue;
+		any = true;
+		if (bus_call(&bus, "Reset", NULL, &error, "u", die) == 0) {
+			printf("die %u is reset and live\n", die);
+			continue;
 		}
+		result = complain(&error);
+		if (fails_for_all(&error))
+			break;
 	}
 	if (!any)
 		puts("no die has failed");

@@ -18,6 +18,7 @@ static int drop_selected(sd_bus **bus, json_object *status, const struct selecti
 
 	for (uint32_t die = 0; die < count_dies(status); die++) {
 		json_object *list = member(die_of(status, die), "kept");
+		int64_t busy_uid = -1;
 
 		for (size_t i = 0; i < json_object_array_length(list); i++) {
 			json_object *kept = json_object_array_get_idx(list, i);
@@ -27,13 +28,19 @@ static int drop_selected(sd_bus **bus, json_object *status, const struct selecti
 
 			if ((wanted->die != BUS_ANY_DIE && wanted->die != die) ||
 			    (wanted->name && strcmp(wanted->name, name) != 0) ||
-			    (uid != geteuid() && !wanted->anyones))
+			    (uid != geteuid() && !wanted->anyones) || uid == busy_uid)
 				continue;
 			count++;
-			if (bus_call(bus, "Drop", NULL, &error, "uus", die, uid, name) < 0)
-				*result = complain(&error);
-			else
+			if (bus_call(bus, "Drop", NULL, &error, "uus", die, uid, name) == 0) {
 				printf("dropped '%s' from die %u\n", name, die);
+				continue;
+			}
+			*result = complain(&error);
+			if (fails_for_all(&error))
+				return count;
+			/* A client has this user's buffers on the die, and so all of them. */
+			if (error.code == EBUSY)
+				busy_uid = uid;
 		}
 	}
 	return count;

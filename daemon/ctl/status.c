@@ -93,10 +93,13 @@ static void add_null(json_object *object, const char *key)
 		json_object_object_add(object, key, NULL);
 }
 
-int fetch_status(sd_bus **bus, json_object **status, struct error *error)
+/* For someone who is watching, or a scraper with a deadline. It leaves time to start the service. */
+#define STATUS_TIMEOUT (8 * SEC)
+
+static int fetch_within(usec_t limit, sd_bus **bus, json_object **status, struct error *error)
 {
 	CLEANUP(sd_bus_message_unrefp) sd_bus_message *reply = NULL;
-	int r = bus_call(bus, "Status", &reply, error, "");
+	int r = bus_call_within(limit, bus, "Status", &reply, error, "");
 
 	if (r < 0)
 		return r;
@@ -232,6 +235,11 @@ static void print_text(json_object *status)
 		       text_of(status, "hands_off"));
 }
 
+int fetch_status(sd_bus **bus, json_object **status, struct error *error)
+{
+	return fetch_within(BUS_CALL_TIMEOUT, bus, status, error);
+}
+
 int command_status(int argc, char **argv)
 {
 	CLEANUP(sd_bus_close_unrefp) sd_bus *bus = NULL;
@@ -244,7 +252,7 @@ int command_status(int argc, char **argv)
 		return EXIT_USAGE;
 	if (json && metrics)
 		return misuse("choose either --json or --prometheus");
-	if (fetch_status(&bus, &status, &error) < 0) {
+	if (fetch_within(STATUS_TIMEOUT, &bus, &status, &error) < 0) {
 		if (metrics)
 			print_metrics(NULL);
 		return complain(&error);
