@@ -77,6 +77,7 @@ static void fill_setup(const struct die *die, struct setup *setup)
 	setup->turn_time = settings->turn_time;
 	setup->turn_commands = settings->turn_commands;
 	setup->max_handles = settings->max_handles;
+	setup->generation = manager->generation;
 	setup->max_image = settings->max_module_size;
 }
 
@@ -104,9 +105,25 @@ int child_start(struct die *die, const char *program, struct child *child,
 	if (r >= 0)
 		return 0;
 
+	/* It has not been reaped, so the number is still its own. */
 	kill(child->pid, SIGKILL);
 	child_forget(child);
 	return error_set(error, r, "cannot watch %s: %m", program);
+}
+
+void child_send_setup(const struct die *die, const struct child *child)
+{
+	struct control message = { .type = CONTROL_SETUP };
+
+	fill_setup(die, &message.setup);
+	control_send(child->control, &message, NULL);
+}
+
+/* Through the pidfd that sd-event holds. */
+void child_kill(const struct child *child)
+{
+	if (child->on_exit)
+		sd_event_source_send_child_signal(child->on_exit, SIGKILL, NULL, 0);
 }
 
 void child_hang_up(struct child *child)

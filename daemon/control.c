@@ -72,7 +72,10 @@ int control_receive(int socket, struct control *message, int *fds)
 	collect_fds(&header, n == sizeof(*message) ? fds : NULL);
 	if (n != sizeof(*message))
 		return -EBADMSG;
-	message->memory.name[sizeof(message->memory.name) - 1] = '\0';
+	if (header.msg_flags & MSG_CTRUNC)
+		return -EMFILE;
+	if (message->type != CONTROL_SETUP)
+		message->memory.name[sizeof(message->memory.name) - 1] = '\0';
 	if (message->error.code)
 		error_import(&message->error, &message->error);
 	return 1;

@@ -31,6 +31,7 @@ struct setup {
 	usec_t wait_timeout, answer_timeout, turn_time;
 	uint32_t turn_commands, max_handles;
 	uint64_t max_image;
+	uint32_t generation; /* of the settings: it counts reloads */
 };
 
 enum control_type {
@@ -41,6 +42,7 @@ enum control_type {
 	CONTROL_PIN,
 	CONTROL_UNPIN,
 	CONTROL_SLEEP,
+	CONTROL_TRY_RESET, /* would a RESET be refused, once the workers have gone? */
 	CONTROL_RESET,
 	CONTROL_SHUT_DOWN, /* SLEEP, but programs that have the die open cannot refuse it */
 	CONTROL_DONE,	   /* error, keeper */
@@ -49,11 +51,12 @@ enum control_type {
 	CONTROL_STOP,
 
 	/* To a worker. */
-	CONTROL_DROP, /* memory.name: free that kept buffer before the next client */
+	CONTROL_SETUP, /* setup: for the next client */
+	CONTROL_DROP,  /* memory.name: free that kept buffer before the next client */
 
 	/* From a worker. */
 	CONTROL_ACCOUNT, /* carries a sealed file with its struct account */
-	CONTROL_READY,	 /* carries the descriptors of enum ready_fd */
+	CONTROL_READY,	 /* generation; carries the descriptors of enum ready_fd */
 	CONTROL_FAILED,	 /* error: why it is ending */
 	CONTROL_SLOW,	 /* it begins a step that may hold the lease for long */
 	CONTROL_BRISK,	 /* that step is over, or the silence is */
@@ -86,6 +89,8 @@ enum ready_fd {
 struct control {
 	enum control_type type;
 	union {
+		struct setup setup;
+		uint32_t generation;
 		bool kernel_running; /* with SUSPECT */
 		bool reload_driver;  /* first, if nothing uses it */
 		struct {

@@ -8,9 +8,13 @@
 
 void dev_sync(struct die *die)
 {
+	const struct request *first = TAILQ_FIRST(&die->requests);
 	/* With or without a keeper, since a program may be about to open the die. */
 	bool wanted = die_is_usable(die) &&
 		      (!die_is_swapped(die) || (die->info.flags & BAR_SWAP_DIE_PINNED));
+
+	/* Nothing may open a die between the search for openers and its reset. */
+	wanted = wanted && !(first && first->kind == REQUEST_RESET && first->may_reset);
 
 	/* The number of a die that is no longer bound may be another's by now. */
 	if (!die_is_bound(die))

@@ -5,12 +5,12 @@
 #include "common/lease.h"
 #include "daemon/manager.h"
 
-static void end_overstay(struct die *die, pid_t pid, usec_t slow_until, usec_t held)
+static void end_overstay(struct die *die, const struct child *child, usec_t slow_until, usec_t held)
 {
 	usec_t limit = die->manager->settings.overstay;
 	struct process process;
 
-	if (process_read(pid, &process) < 0 || process.exiting)
+	if (process_read(child->pid, &process) < 0 || process.exiting)
 		return;
 	/* An event can be read after the slow step that it tells of has ended. */
 	if (slow_until != NEVER)
@@ -22,8 +22,8 @@ static void end_overstay(struct die *die, pid_t pid, usec_t slow_until, usec_t h
 
 	log_die(LOG_WARNING, die->index,
 		"killing %s (pid %d): it has kept die %u in the slot for %llu s while others wait",
-		process.name, pid, die->index, (unsigned long long)(held / SEC));
-	kill(pid, SIGKILL);
+		process.name, child->pid, die->index, (unsigned long long)(held / SEC));
+	child_kill(child);
 }
 
 /* Only the daemon's own children are killed. Their guards make that safe. */
@@ -32,10 +32,11 @@ static void on_overstay(struct die *die, pid_t pid, usec_t held)
 	struct worker *worker;
 
 	if (pid == die->keeper.pid)
-		end_overstay(die, pid, NEVER, held);
+		end_overstay(die, &die->keeper, NEVER, held);
 	TAILQ_FOREACH(worker, &die->workers, link)
 		if (pid == worker->child.pid)
-			end_overstay(die, pid, worker->silent ? 0 : worker->slow_until, held);
+			end_overstay(die, &worker->child, worker->silent ? 0 : worker->slow_until,
+				     held);
 }
 
 static int on_event(struct nl_msg *message, void *data)

@@ -229,7 +229,7 @@ void freeze_done(struct manager *manager)
 		return;
 	for_each_die(manager, die)
 		if (die->keeper.pid && die->keeper_busy && freeze_is_risky(manager, die->order))
-			kill(die->keeper.pid, SIGKILL);
+			child_kill(&die->keeper);
 
 	/* A lock's release gives no event. */
 	while (sweep() && now() < deadline) {

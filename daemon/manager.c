@@ -4,7 +4,6 @@
 
 #include "common/lease.h"
 #include "common/names.h"
-#include "common/text.h"
 #include "daemon/manager.h"
 
 /* Less than TimeoutStopSec= in the unit, so that the daemon has the last word. */
@@ -21,6 +20,7 @@ void manager_init(struct manager *manager)
 		.module = -1,
 		.runtime = -1,
 		.lock = -1,
+		.spare = -1,
 		.peers = TAILQ_HEAD_INITIALIZER(manager->peers),
 	};
 }
@@ -118,13 +118,10 @@ static int on_pin_grace(sd_event_source *source, usec_t time, void *data)
 	for_each_die(manager, die) {
 		if (manager->module < 0 || !die_is_bound(die) ||
 		    !lease_find_blocker(manager->module, die->index, &pin) ||
-		    !(pin.flags & BAR_SWAP_LEASE_PIN) || pin.pid <= 0 ||
+		    !(pin.flags & BAR_SWAP_LEASE_PIN) ||
 		    pin.pid == manager->dies[pin.die].keeper.pid)
 			continue;
-		log_die(LOG_WARNING, pin.die,
-			"killing %s (pid %d): its pin keeps die %u from stopping",
-			ESCAPED(pin.comm), pin.pid, die->index);
-		kill(pin.pid, SIGKILL);
+		holders_kill(&manager->dies[pin.die], die);
 		break;
 	}
 	sd_event_source_set_time(source, time + SEC);
@@ -176,7 +173,7 @@ static int on_reload(sd_event_source *source, const struct signalfd_siginfo *inf
 	access_resolve(manager);
 	dev_doubt_all(manager);
 
-	/* Workers read their settings as they start. */
+	manager->generation++;
 	for_each_die(manager, die)
 		workers_outdate(die);
 	log_info("settings reloaded");

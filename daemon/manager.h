@@ -19,6 +19,9 @@
 #include "daemon/settings.h"
 #include "daemon/watchdog.h"
 
+#define OUT_OF_DESCRIPTORS                                                                         \
+	"barswapd has run out of file descriptors\nEnd some clients, or raise LimitNOFILE= for barswapd.service."
+
 /* Who made a call. */
 struct caller {
 	uid_t uid;
@@ -33,7 +36,7 @@ struct peer {
 	TAILQ_ENTRY(peer) link;
 	struct manager *manager;
 	sd_bus *bus;
-	bool direct, subscribed, over_cap;
+	bool direct, subscribed, over_cap, has_spare;
 	struct caller caller; /* if direct */
 };
 
@@ -57,7 +60,7 @@ struct worker {
 	struct child child;
 	enum worker_state state;
 	bool claimed;	   /* in this pass, by a request that waits for it to be warm */
-	bool outdated;	   /* started under other settings: it takes no further client */
+	bool outdated;	   /* started under other settings: it ends once it keeps nothing */
 	usec_t slow_until; /* NEVER during a step that may hold the lease for long */
 	bool silent, in_long_kernel;
 	int fds[READY_FDS];
@@ -109,7 +112,8 @@ struct request {
 	sd_event_source *timer;
 	usec_t since;
 	unsigned int attempts;
-	bool for_uvm; /* it may put to sleep a die that is up, and is repeated if it fails */
+	bool may_reset; /* no program but our own has the die open */
+	bool for_uvm;	/* it may put to sleep a die that is up, and is repeated if it fails */
 	struct {
 		uid_t uid;
 		char name[RING_NAME_SIZE];
@@ -154,6 +158,7 @@ struct manager {
 	const char *libexec;
 
 	struct settings settings;
+	uint32_t generation; /* counts reloads */
 	bool has_group;
 	gid_t group, worker_gid;
 	uid_t worker_uid;
@@ -207,6 +212,7 @@ struct manager {
 
 	int runtime, lock; /* the directory, and the file that keeps a second daemon out */
 	sd_event_source *listener;
+	int spare;	/* a descriptor to close, so as to tell a client that there are no more */
 	bool activated; /* the listening socket is systemd's */
 	TAILQ_HEAD(, peer) peers;
 };
@@ -264,6 +270,9 @@ int uvm_refuse(struct manager *manager, struct error *error);
 int uvm_admit(struct manager *manager, struct error *error);
 void uvm_advance(struct manager *manager);
 
+/* holders.c: the programs behind a pin */
+void holders_kill(const struct die *pinned, const struct die *waiting);
+
 /* events.c: the module's netlink events */
 int events_subscribe(struct manager *manager, struct error *error);
 void events_unsubscribe(struct manager *manager);
@@ -274,6 +283,8 @@ int child_spawn(struct manager *manager, const char *program, const char *argume
 int child_start(struct die *die, const char *program, struct child *child,
 		sd_event_io_handler_t on_message, sd_event_child_handler_t on_exit, void *data,
 		struct error *error);
+void child_send_setup(const struct die *die, const struct child *child);
+void child_kill(const struct child *child);
 void child_hang_up(struct child *child);
 void child_forget(struct child *child);
 const char *child_describe_end(const siginfo_t *info, char *text, size_t size);

@@ -34,6 +34,8 @@ static int admit(struct peer *peer, sd_bus_message *call, enum need need, struct
 	int r;
 
 	*caller = peer->caller;
+	if (peer->has_spare)
+		return error_set(error, EDQUOT, OUT_OF_DESCRIPTORS);
 	if (peer->over_cap)
 		return error_set(error, EDQUOT,
 				 "user %u has too many connections to barswapd\n"

@@ -17,12 +17,19 @@
 /* A peer with this many messages unread is dropped. */
 #define MAX_UNREAD 512
 
+static void keep_spare(struct manager *manager)
+{
+	if (manager->spare < 0 && manager->listener)
+		manager->spare = fcntl(manager->lock, F_DUPFD_CLOEXEC, 0);
+}
+
 static void peer_free(struct peer *peer)
 {
 	caution_end_test(peer);
 	requests_abandon(peer->manager, peer->bus);
 	TAILQ_REMOVE(&peer->manager->peers, peer, link);
 	sd_bus_close_unref(peer->bus);
+	keep_spare(peer->manager);
 	free(peer);
 }
 
@@ -89,11 +96,40 @@ static uint64_t count_connections(const struct manager *manager, uid_t uid)
 	return count;
 }
 
+static int on_rested(sd_event_source *source, usec_t time, void *data)
+{
+	struct manager *manager = data;
+
+	(void)source;
+	(void)time;
+	keep_spare(manager);
+	return manager->listener ? sd_event_source_set_enabled(manager->listener, SD_EVENT_ON) : 0;
+}
+
+/* With no descriptor left, one client at a time gets the spare, to be told so. The rest wait. */
+static int accept_peer(struct manager *manager, int listener, struct peer *model)
+{
+	int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+
+	if (fd >= 0 || (errno != EMFILE && errno != ENFILE))
+		return fd;
+	if (manager->spare >= 0) {
+		log_warning(OUT_OF_DESCRIPTORS);
+		closep(&manager->spare);
+		model->has_spare = true;
+		fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+	}
+	if (fd < 0 && sd_event_add_time(manager->event, NULL, CLOCK_MONOTONIC, deadline_in(SEC / 4),
+					0, on_rested, manager) >= 0)
+		sd_event_source_set_enabled(manager->listener, SD_EVENT_OFF);
+	return fd;
+}
+
 static int on_connection(sd_event_source *source, int listener, uint32_t events, void *data)
 {
-	CLEANUP(closep) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
 	struct peer model = { .direct = true };
 	struct manager *manager = data;
+	CLEANUP(closep) int fd = accept_peer(manager, listener, &model);
 	uint64_t count;
 	sd_id128_t id;
 	sd_bus *bus;
@@ -183,6 +219,7 @@ static int listen_direct(struct manager *manager, struct error *error)
 	if (r < 0)
 		return error_set(error, r, "cannot listen in %s: %m", manager->runtime_dir);
 	sd_event_source_set_io_fd_own(manager->listener, true);
+	keep_spare(manager);
 	take_fd(&fd);
 	return 0;
 }
@@ -249,6 +286,7 @@ void peers_done(struct manager *manager)
 		next = TAILQ_NEXT(peer, link);
 		peer_free(peer);
 	}
+	closep(&manager->spare);
 	closep(&manager->lock);
 	closep(&manager->runtime);
 }

@@ -130,6 +130,10 @@ static int step_reset(struct request *request, struct error *error)
 		return error_set(error, ENODEV, "cannot reset die %u: that needs bar_swap.ko",
 				 die->index);
 
+	/* Ending the workers loses their clients' memory, so first see that it is not in vain. */
+	if (!request->may_reset && !TAILQ_EMPTY(&die->workers) && die_is_bound(die))
+		return order(request, CONTROL_TRY_RESET, error);
+
 	error_format(error, EIO, "die %u has been reset by %s (pid %d)", die->index,
 		     request->caller.name, request->caller.pid);
 	return end_workers(die, error) ? order_with_room(request, CONTROL_RESET, error) : 0;
@@ -201,6 +205,8 @@ void request_answered(struct die *die, const struct error *error)
 		if ((error->code != ENOSPC && error->code != EAGAIN) ||
 		    request->attempts >= MAX_ATTEMPTS)
 			request_finish(request, error);
+	} else if (die->order == CONTROL_TRY_RESET) {
+		request->may_reset = true;
 	} else if (die->order == CONTROL_RESET) {
 		request->kind = REQUEST_WAKE;
 	} else if (steps[request->kind].alone) {

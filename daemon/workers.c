@@ -52,7 +52,9 @@ static int on_deaf(sd_event_source *source, usec_t time, void *data)
 
 	(void)source;
 	(void)time;
-	kill(worker->child.pid, SIGKILL);
+	log_die(LOG_WARNING, worker->die->index,
+		"killing worker %d, which has not ended when told to", worker->child.pid);
+	child_kill(&worker->child);
 	return 0;
 }
 
@@ -87,7 +89,10 @@ void workers_outdate(struct die *die)
 
 	TAILQ_FOREACH(worker, &die->workers, link) {
 		worker->outdated = true;
-		if (worker->state == WORKER_WARM && !worker->n_kept)
+		child_send_setup(die, &worker->child);
+		if (worker->state == WORKER_WARM && worker->n_kept)
+			worker_withdraw_offer(worker);
+		else if (worker->state == WORKER_WARM)
 			stop(worker, NULL);
 	}
 }
@@ -170,7 +175,7 @@ static void take_account(struct worker *worker, int file)
 		worker->account = account;
 }
 
-static void take_offer(struct worker *worker, int *fds)
+static void take_offer(struct worker *worker, uint32_t generation, int *fds)
 {
 	if (worker->state == WORKER_ENDING || fds[READY_FDS - 1] < 0)
 		return;
@@ -178,6 +183,9 @@ static void take_offer(struct worker *worker, int *fds)
 		stop(worker, NULL);
 		return;
 	}
+	/* A ring from before a reload is closed unused, and the worker makes another. */
+	if (generation != worker->die->manager->generation)
+		return;
 	leave_session(worker, WORKER_WARM);
 	note_pace(worker, false);
 	for (int i = 0; i < READY_FDS; i++)
@@ -210,7 +218,7 @@ static void handle_message(struct worker *worker, const struct control *message,
 		take_account(worker, fds[0]);
 		break;
 	case CONTROL_READY:
-		take_offer(worker, fds);
+		take_offer(worker, message->generation, fds);
 		break;
 	case CONTROL_FAILED:
 		worker->error = message->error;
@@ -257,6 +265,8 @@ static int on_message(sd_event_source *source, int fd, uint32_t events, void *da
 		handle_message(worker, &message, fds);
 	else if (r != -EAGAIN)
 		child_hang_up(&worker->child);
+	if (r == -EMFILE)
+		error_format(&worker->error, EMFILE, OUT_OF_DESCRIPTORS);
 
 	for (int i = 0; i < READY_FDS; i++)
 		closep(&fds[i]);

@@ -6,6 +6,7 @@
 #include <linux/ctype.h>
 #include <linux/miscdevice.h>
 #include <linux/nospec.h>
+#include <linux/seq_file.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
@@ -404,11 +405,24 @@ static int bs_release(struct inode *inode, struct file *file)
 	return 0;
 }
 
+/* A pin belongs to the file, which may have passed from the process that took it to others. */
+static void bs_show_fdinfo(struct seq_file *out, struct file *file)
+{
+	struct bs_die *die;
+
+	mutex_lock(&bs_lock);
+	for_each_die(die)
+		if (bs_lease_find(file->private_data, die, BAR_SWAP_LEASE_PIN, BAR_SWAP_LEASE_PIN))
+			seq_printf(out, "bar_swap-pin:\t%u\n", die->index);
+	mutex_unlock(&bs_lock);
+}
+
 static const struct file_operations fops = {
 	.owner = THIS_MODULE,
 	.open = bs_open,
 	.release = bs_release,
 	.mmap = bs_mmap,
+	.show_fdinfo = bs_show_fdinfo,
 	.unlocked_ioctl = bs_ioctl,
 	.compat_ioctl = compat_ptr_ioctl,
 };

@@ -249,6 +249,16 @@ static int put_to_sleep(struct keeper *keeper, struct error *error)
 	return r < 0 ? r : give(keeper, close_and_unbind(keeper, "stop", error));
 }
 
+static int try_reset(struct keeper *keeper, struct error *error)
+{
+	int r = take(keeper, BAR_SWAP_LEASE_TEARDOWN, error);
+
+	if (r < 0)
+		return r;
+	r = keeper->node < 0 ? find_minor(keeper, error) : 0;
+	return give(keeper, r < 0 ? r : check_unused(keeper, "reset", error));
+}
+
 static int reset(struct keeper *keeper, struct error *error)
 {
 	int r = take(keeper, BAR_SWAP_LEASE_TEARDOWN, error);
@@ -272,9 +282,11 @@ static int shut_down(struct keeper *keeper, struct error *error)
 }
 
 static int (*const steps[])(struct keeper *keeper, struct error *error) = {
-	[CONTROL_LOAD] = load,	 [CONTROL_PREPARE] = prepare,	  [CONTROL_WAKE] = wake,
-	[CONTROL_PIN] = pin,	 [CONTROL_UNPIN] = unpin,	  [CONTROL_SLEEP] = put_to_sleep,
-	[CONTROL_RESET] = reset, [CONTROL_SHUT_DOWN] = shut_down,
+	[CONTROL_LOAD] = load,		 [CONTROL_PREPARE] = prepare,
+	[CONTROL_WAKE] = wake,		 [CONTROL_PIN] = pin,
+	[CONTROL_UNPIN] = unpin,	 [CONTROL_SLEEP] = put_to_sleep,
+	[CONTROL_TRY_RESET] = try_reset, [CONTROL_RESET] = reset,
+	[CONTROL_SHUT_DOWN] = shut_down,
 };
 
 /* Between orders, a keeper outlives a daemon that is killed, and ends as it sees fit. */

@@ -48,7 +48,6 @@ cu_result describe_device(struct worker *worker, int device)
 	die->max_grid.y = of_device(&r, device, CU_DEVICE_MAX_GRID_Y);
 	die->max_grid.z = of_device(&r, device, CU_DEVICE_MAX_GRID_Z);
 	die->max_argument_bytes = RING_MAX_PAYLOAD;
-	die->max_module_bytes = worker->setup.max_image;
 
 	/* An old die or driver is not asked about what came after it. */
 	die->max_shared_bytes = of_device(

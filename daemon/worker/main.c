@@ -15,6 +15,8 @@ static void receive(struct worker *worker, struct control *message)
 {
 	if (control_receive(CONTROL_FD, message, NULL) <= 0 || message->type == CONTROL_STOP)
 		worker_end(worker, NULL);
+	if (message->type == CONTROL_SETUP)
+		worker->next_setup = message->setup;
 	if (message->type == CONTROL_DROP)
 		kept_drop(worker, message->memory.name);
 }
@@ -138,16 +140,10 @@ static int start(struct worker *worker, struct error *error)
 	if (r == 0)
 		r = account_open(error);
 	if (r == 0)
-		r = cuda_load(error);
-	if (r == 0)
 		r = sandbox_enter(&worker->setup, error);
-	if (r < 0)
-		return r;
-
-	worker->objects = calloc(worker->setup.max_handles, sizeof(*worker->objects));
-	if (!worker->objects)
-		return error_set(error, ENOMEM, "the worker is out of host memory");
-	return start_cuda(worker, error);
+	if (r == 0)
+		r = cuda_load(error);
+	return r < 0 ? r : start_cuda(worker, error);
 }
 
 int main(int argc, char **argv)
@@ -156,6 +152,7 @@ int main(int argc, char **argv)
 	struct error error;
 
 	control_read_setup(&worker.setup);
+	worker.next_setup = worker.setup;
 	if (argc > 1 && strcmp(argv[1], "probe") == 0)
 		probe_main();
 

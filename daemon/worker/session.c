@@ -33,9 +33,22 @@ static int make_ring(struct worker *worker, struct error *error)
 	return take_fd(&memory);
 }
 
+/* Between clients, when the table of objects is empty. */
+static int take_up_settings(struct worker *worker, struct error *error)
+{
+	if (worker->objects && worker->next_setup.generation == worker->setup.generation)
+		return 0;
+	worker->setup = worker->next_setup;
+	worker->die.max_module_bytes = worker->setup.max_image;
+	free(worker->objects);
+	worker->objects = calloc(worker->setup.max_handles, sizeof(*worker->objects));
+	return worker->objects ? 0 : error_set(error, ENOMEM, "the worker is out of host memory");
+}
+
 int session_open(struct worker *worker, struct error *error)
 {
-	int memory = make_ring(worker, error), ends[2], r;
+	int r = take_up_settings(worker, error), ends[2];
+	int memory = r < 0 ? r : make_ring(worker, error);
 
 	if (memory < 0)
 		return memory;
@@ -46,8 +59,10 @@ int session_open(struct worker *worker, struct error *error)
 	worker->session.memory = memory;
 	worker->session.file_used = sizeof(struct ring);
 	worker->session.first = worker->submitted;
-	r = control_send(CONTROL_FD, &(struct control){ .type = CONTROL_READY },
-			 (int[READY_FDS]){ memory, ends[0], ends[1] });
+	r = control_send(
+		CONTROL_FD,
+		&(struct control){ .type = CONTROL_READY, .generation = worker->setup.generation },
+		(int[READY_FDS]){ memory, ends[0], ends[1] });
 	close(ends[0]);
 	return r < 0 ? error_set(error, r, "cannot reach barswapd: %m") : 0;
 }

@@ -86,6 +86,7 @@ struct words {
 
 struct worker {
 	struct setup setup;
+	struct setup next_setup; /* for the next client */
 	bs_device_properties die;
 	char name[128];
 	cu_stream stream;

@@ -131,6 +131,8 @@ struct bar_swap_die_info {
  * for TEARDOWN, or its file holds the die already. A die with BARs of its own is
  * granted at once. The first lease programs the board.
  *
+ * /proc/PID/fdinfo has a line "bar_swap-pin: DIE" for each die that a file pins.
+ *
  * UNLEASE takes the PIN flag of the lease that it ends, and fails with ENOLCK
  * if the file holds no such lease. The die stays mapped until another is wanted.
  *

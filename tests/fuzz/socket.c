@@ -84,6 +84,14 @@ int child_start(struct die *die, const char *program, struct child *child,
 	return error_set(error, EAGAIN, "no more processes");
 }
 
+void child_send_setup(const struct die *die, const struct child *child)
+{
+}
+
+void child_kill(const struct child *child)
+{
+}
+
 void child_hang_up(struct child *child)
 {
 	child->on_message = sd_event_source_disable_unref(child->on_message);

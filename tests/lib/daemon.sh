@@ -17,8 +17,11 @@ start_daemon() {
 	DAEMON_CONFIG=$SCRATCH/barswapd.conf
 	printf '%s\n' '[Daemon]' "$@" >"$DAEMON_CONFIG"
 
-	[[ -n ${REAL_CUDA:-} ]] ||
-		export LD_LIBRARY_PATH=$BUILD/tests/sim/host${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+	if [[ -z ${REAL_CUDA:-} ]]; then
+		# A worker loads it with no privilege, and the build directory can be a private one.
+		install -Dm644 -t "$SCRATCH/lib" "$BUILD/tests/sim/host/libcuda.so.1"
+		export LD_LIBRARY_PATH=$SCRATCH/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+	fi
 	"$BUILD/bin/barswapd" --runtime-dir "$BARSWAP_RUNTIME_DIR" --config "$DAEMON_CONFIG" \
 		>"$DAEMON_LOG" 2>&1 &
 	export DAEMON_PID=$!

@@ -59,6 +59,8 @@ test_a_worker_never_runs_cudas_teardown() {
 	finish job
 	barswapctl sleep 0
 	has_ended "$worker"
+	# The daemon would have killed one that hung.
+	expect_eq "$(grep -c 'teardown on a swapped die' "$DAEMON_LOG" || true)" 0
 }
 
 test_a_killed_clients_memory_is_freed() {
@@ -106,6 +108,61 @@ test_a_reload_applies_and_a_bad_one_keeps_the_old_settings() {
 	expect_error 'MaxModuleSize=' "$CLIENT" work 0
 }
 
+test_a_reload_reaches_the_next_client_of_a_worker_with_kept_buffers() {
+	start_daemon
+	"$CLIENT" keep 0 1
+	reload_with MaxModuleSize=1K
+	expect_error 'most allowed is 1024' "$CLIENT" use 0
+	reload_with MaxHandles=10
+	expect_error 'has 10 buffers' "$CLIENT" buffers 0 8
+	reload_with
+	"$CLIENT" use 0
+}
+
+test_a_worker_gives_up_root_before_it_loads_libcuda() {
+	need_root
+	start_daemon
+	chmod 700 "$SCRATCH/lib"
+	expect_error 'cannot load the CUDA driver' "$CLIENT" work 0
+}
+
+test_status_and_the_metrics_answer_when_the_daemon_does_not() {
+	start_daemon
+	barswapctl status
+	kill -STOP "$DAEMON_PID"
+	launch text timeout 60 barswapctl status
+	launch metrics timeout 60 barswapctl status --prometheus
+	wait "${JOB_PID[text]}" "${JOB_PID[metrics]}" || true
+	kill -CONT "$DAEMON_PID"
+	expect_match "$(output_of text)" 'barswapd does not answer'
+	expect_match "$(output_of metrics)" 'barswap_daemon_up 0'
+}
+
+has_spare_descriptor() {
+	(($(find "/proc/$DAEMON_PID/fd" -lname '*/lock' | wc -l) == 2))
+}
+
+cpu_ticks() {
+	awk '{ print $14 + $15 }' "/proc/$DAEMON_PID/stat"
+}
+
+test_running_out_of_descriptors_is_named_and_causes_no_spin() {
+	start_daemon
+	eventually has_spare_descriptor
+	for ((first_free = 0; ; first_free++)); do [[ -L /proc/$DAEMON_PID/fd/$first_free ]] || break; done
+	prlimit --pid "$DAEMON_PID" --nofile="$first_free:"
+	expect_error 'run out of file descriptors' barswapctl status
+
+	# Not even the spare is to be had.
+	prlimit --pid "$DAEMON_PID" --nofile=3:
+	launch waiter barswapctl acquire 0
+	before=$(cpu_ticks)
+	sleep 2
+	(($(cpu_ticks) - before < 20)) || fail 'the daemon spins'
+	prlimit --pid "$DAEMON_PID" --nofile=1024:
+	finish waiter
+}
+
 workers_number() {
 	(($(pgrep -c -P "$DAEMON_PID") == $1))
 }
@@ -116,7 +173,8 @@ test_spare_workers_are_let_go() {
 	eventually workers_number 2
 }
 
-test_the_shipped_settings_file_lists_the_defaults() {
+# settings.c compares their values with the defaults.
+test_the_shipped_settings_file_lists_every_setting() {
 	mapfile -t settings < <(sed -n 's/^#\([A-Za-z]*=\)/\1/p' systemd/barswapd.conf)
 	expect_eq "${#settings[@]}" "$(grep -c '", FIELD(' daemon/settings.c)"
 	start_daemon "${settings[@]}"

@@ -8,6 +8,8 @@ static char directory[] = "/tmp/barswap-settings.XXXXXX";
 static struct settings settings;
 static struct error error;
 
+static FILE *shipped;
+
 static void write_file(const char *name, const char *text, size_t size)
 {
 	FILE *file = fopen(name, "we");
@@ -33,6 +35,22 @@ static void no_file_gives_the_defaults(void **state)
 	assert_int_equal(settings.wait_timeout, 30 * SEC);
 	assert_int_equal(settings.turn_commands, 64);
 	assert_int_equal(settings.turn_time, 2 * MSEC);
+}
+
+static void the_shipped_file_shows_the_defaults(void **state)
+{
+	struct settings defaults;
+	char text[4096];
+
+	(void)state;
+	text[fread(text, 1, sizeof(text) - 1, shipped)] = '\0';
+	for (char *line = text; (line = strstr(line, "\n#")); line++)
+		if (line[2] != ' ')
+			line[1] = ' ';
+	assert_contains(text, "\n TurnSec=");
+	assert_int_equal(settings_load(&defaults, "absent.conf", &error), 0);
+	assert_int_equal(load(text), 0);
+	assert_memory_equal(&settings, &defaults, sizeof(defaults));
 }
 
 static void line_ends_marks_spaces_and_case_change_nothing(void **state)
@@ -147,6 +165,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(no_file_gives_the_defaults),
+		cmocka_unit_test(the_shipped_file_shows_the_defaults),
 		cmocka_unit_test(line_ends_marks_spaces_and_case_change_nothing),
 		cmocka_unit_test(times_and_sizes_take_units),
 		cmocka_unit_test(a_flag_takes_the_words_of_systemd),
@@ -156,9 +175,11 @@ int main(void)
 	};
 	int failures;
 
-	if (!mkdtemp(directory) || chdir(directory) < 0)
+	shipped = fopen("systemd/barswapd.conf", "re");
+	if (!shipped || !mkdtemp(directory) || chdir(directory) < 0)
 		return EXIT_FAILURE;
 	failures = cmocka_run_group_tests(tests, NULL, NULL);
+	fclose(shipped);
 	unlink("a.conf");
 	rmdir(directory);
 	return failures != 0;

@@ -105,6 +105,42 @@ test_reset_without_a_number_takes_every_failed_die() {
 	expect_eq "$(barswapctl reset)" 'no die has failed'
 }
 
+test_a_reset_that_is_refused_has_ended_nothing() {
+	"$CLIENT" keep 0 1
+	start job barswapctl run 0 -- "$PLAIN" --pause
+	expect_error 'cannot reset die 0: plain-cuda .* still has it open' barswapctl reset 0
+	finish job
+	"$CLIENT" use 0
+	barswapctl drop --all
+}
+
+test_a_reset_of_many_dies_that_is_not_allowed_says_so_once() {
+	sleep_all
+	rigctl fault 5 dead
+	rigctl fault 6 dead
+	expect_error 'die 5 has failed' "$CLIENT" work 5
+	expect_error 'die 6 has failed' "$CLIENT" work 6
+	expect_eq "$(runuser -u member -- barswapctl reset 2>&1 | grep -c 'only root' || true)" 1
+	rigctl fault all none
+	barswapctl reset
+}
+
+test_a_stop_kills_whoever_has_the_pin_now_and_not_the_pid_that_took_it() {
+	start job barswapctl run 0 -- sh -c 'echo ready; cat'
+	holder=$(pgrep -P "${JOB_PID[job]}")
+	kill -KILL "${JOB_PID[job]}"
+	wait "${JOB_PID[job]}" || true
+	# As if the pids had come round.
+	echo $((JOB_PID[job] - 1)) >/proc/sys/kernel/ns_last_pid
+	sleep 200 &
+	expect_eq $! "${JOB_PID[job]}"
+
+	systemctl stop barswapd
+	expect_eq "$(systemctl show -P Result barswapd)" success
+	eventually has_ended "$holder"
+	kill $!
+}
+
 test_a_killed_daemon_comes_back_to_the_true_state() {
 	"$CLIENT" work 7
 	rigctl fault 7 all-ones

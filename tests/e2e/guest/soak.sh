@@ -37,7 +37,7 @@ test_kills_under_load_harm_only_their_own() {
 	trap 'kill $watcher' EXIT
 	watcher=$!
 	soak "${ARGUMENTS[@]}" 2>&1 | tee /tmp/soak.log | sed -un 's/^soak: /# /p' >&"$REPORT" ||
-		fail "$(tail /tmp/soak.log)"
+		fail "$(grep '^plain-cuda' /tmp/soak.log | tail -n 5; tail /tmp/soak.log)"
 	expect_silent_referee
 }
 

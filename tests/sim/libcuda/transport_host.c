@@ -129,6 +129,8 @@ CUresult transport_open_dies(struct die dies[SIM_MAX_DIES], unsigned int *count)
 
 static void shutdown_port(const struct port *port)
 {
+	if (port->swapped)
+		fputs("stand-in libcuda: teardown on a swapped die, which hangs\n", stderr);
 	while (port->swapped)
 		pause();
 }
