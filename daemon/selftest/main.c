@@ -409,11 +409,10 @@ static void find_programs(void)
 
 int main(int argc, char **argv)
 {
-	static struct test test = { .report = REPORT_PATH };
+	struct test test = { .report = REPORT_PATH, .last = &steps[n_steps - 1] };
 	struct error error;
 	int r;
 
-	test.last = &steps[n_steps - 1];
 	r = parse_options(argc, argv, &test);
 	if (r >= 0)
 		return r;
