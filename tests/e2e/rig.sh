@@ -50,16 +50,16 @@ strapped)
 	;;
 selftest)
 	guest --cards 2 --board btc-s37 --watchdog -- service.sh \
-		'TEST_FILTER=_swapping_ selftest-boards.sh' selftest.sh
+		'TEST_FILTER=^test_swapping selftest-boards.sh' selftest.sh
 	;;
 selftest-stock)
-	guest --cards 2 --board btc-s37-stock -- 'TEST_FILTER=_stock_ selftest-boards.sh'
+	guest --cards 2 --board btc-s37-stock -- 'TEST_FILTER=^test_stock selftest-boards.sh'
 	;;
 selftest-strapped)
-	guest --kernel 6.12 --cards 2 --board btc-s37-strapped -- 'TEST_FILTER=_strapped_ selftest-boards.sh'
+	guest --kernel 6.12 --cards 2 --board btc-s37-strapped -- 'TEST_FILTER=^test_strapped selftest-boards.sh'
 	;;
 selftest-fixed)
-	guest --cards 1 --bar1 1G -- 'TEST_FILTER=_fixed_ selftest-boards.sh'
+	guest --cards 1 --bar1 1G -- 'TEST_FILTER=^test_fixed selftest-boards.sh'
 	;;
 selftest-faults)
 	guest --kernel 6.12 --cards 2 --board btc-s37 -- selftest-faults.sh
