@@ -53,6 +53,7 @@ struct guard {
 	struct bs_die *die;
 	struct mm_struct *mm; /* NULL once the guard is spent */
 	unsigned long ending;
+	bool passed_over; /* by a thread that left alone, closing a table of its own */
 	struct bs_lease lease;
 	unsigned int n_links; /* not yet dropped */
 	struct file *chain[CHAIN_LENGTH];
@@ -124,7 +125,34 @@ static int count_doomed(const void *change, struct file *file, unsigned int fd)
 	return 0;
 }
 
-static void take_lease(struct guard *guard, struct files_struct *files)
+/* An iterate_fd() callback. It must not look into @file, which may have been freed. */
+static int descriptor_after(const void *wanted, struct file *file, unsigned int fd)
+{
+	return file == wanted ? fd + 1 : 0;
+}
+
+/*
+ * Where the open descriptors of @files begin, during the ->flush of the guard's @file.
+ *
+ * A table that the task has given up is closed in ascending order, and some kernels
+ * leave the closed files in it. The kernel is at the guard's first descriptor, unless
+ * the guard has been passed over: then only those after its last are sure to be open.
+ */
+static unsigned int first_open_descriptor(struct file *file, struct files_struct *files)
+{
+	const struct guard *guard = file->private_data;
+	unsigned int first = 0, next;
+
+	if (BS_CLOSING_CLEARS_TABLE || files == current->files)
+		return 0;
+	do {
+		next = iterate_fd(files, first, descriptor_after, file);
+		first = max(first, next);
+	} while (next && READ_ONCE(guard->passed_over));
+	return first;
+}
+
+static void take_lease(struct guard *guard, struct files_struct *files, unsigned int first_open)
 {
 	struct bs_die *die = READ_ONCE(guard->die);
 
@@ -136,10 +164,10 @@ static void take_lease(struct guard *guard, struct files_struct *files)
 	}
 	if (needs_lease(die)) {
 		/* The descriptors after ours stay open for as long as we wait. */
-		iterate_fd(files, 0, count_doomed, (void *)1L);
+		iterate_fd(files, first_open, count_doomed, (void *)1L);
 		bs_lease_take_own(&guard->lease, die,
 				  BAR_SWAP_LEASE_DYING | BAR_SWAP_LEASE_TEARDOWN, 0);
-		iterate_fd(files, 0, count_doomed, (void *)-1L);
+		iterate_fd(files, first_open, count_doomed, (void *)-1L);
 	}
 	mutex_unlock(&bs_lock);
 }
@@ -153,23 +181,29 @@ static void spend(struct guard *guard)
 	drop_link(guard);
 }
 
-/* Not a close(), not a forked child, and not one thread that leaves alone. */
-static bool owner_is_ending(const struct guard *guard)
+/* Not a close(), and not one thread that leaves alone. */
+static bool process_is_ending(void)
 {
-	if (task_tgid(current) != guard->owner)
-		return false;
 	if (current->flags & PF_EXITING)
 		return !atomic_read(&current->signal->live);
 	return current->in_execve;
 }
 
-/* The owner may hold the guard in several descriptors, or even in several tables. */
+/*
+ * The owner may hold the guard in several descriptors, or even in several tables.
+ * A forked child holds it too, and must not spend it.
+ */
 static int guard_flush(struct file *file, fl_owner_t files)
 {
 	struct guard *guard = file->private_data;
 
-	if (owner_is_ending(guard) && !test_and_set_bit(0, &guard->ending)) {
-		take_lease(guard, files);
+	if (task_tgid(current) != guard->owner)
+		return 0;
+	if (!process_is_ending()) {
+		if (current->flags & PF_EXITING)
+			WRITE_ONCE(guard->passed_over, true);
+	} else if (!test_and_set_bit(0, &guard->ending)) {
+		take_lease(guard, files, first_open_descriptor(file, files));
 		spend(guard);
 	}
 	return 0;

@@ -526,20 +526,71 @@ TEST(a_process_that_holds_another_die_does_not_wait_for_itself)
 	assert_int_equal(rig_die(0, "open="), 0);
 }
 
-/* The victim inherits the last descriptor of a file that holds die 2, and is to close it last. */
-TEST(a_process_does_not_wait_for_a_lease_that_only_it_keeps_open)
+/* The victim inherits the last descriptor of a file that holds die 2, and closes it late. */
+static void assert_does_not_wait_for_itself(void (*life)(void))
 {
 	int fd = open_device(), last = fcntl(fd, F_DUPFD_CLOEXEC, 300);
 	struct victim victim;
 
 	close(fd);
-	victim = start(idle);
+	victim = start(life);
 	assert_ok(lease(last, 2, PIN));
 	murder(victim);
 	eventually(count_leases(DYING | WAITING, DYING | WAITING) == 1);
 	close(last);
 	assert_int_equal(reap(victim.pid), KILLED);
 	assert_int_equal(rig_die(0, "open="), 0);
+}
+
+TEST(a_process_does_not_wait_for_a_lease_that_only_it_keeps_open)
+{
+	assert_does_not_wait_for_itself(idle);
+}
+
+static void copy_guard_last(void)
+{
+	must(dup3(self.guard, 400, O_CLOEXEC) == 400);
+	idle();
+}
+
+TEST(a_second_descriptor_of_the_guard_hides_no_lease)
+{
+	assert_does_not_wait_for_itself(copy_guard_last);
+}
+
+/* The victim inherits the rival's file, and has closed it by the time it reaches its guard. */
+static void assert_spares_a_shared_file(void (*life)(void))
+{
+	int rival = open_device();
+	struct victim victim = start(life);
+
+	assert_ok(lease(rival, 2, 0));
+	order(victim);
+	assert_waits_then_closes(rival, 0);
+}
+
+TEST(exit_spares_the_lease_on_a_file_that_it_has_closed)
+{
+	assert_spares_a_shared_file(idle);
+}
+
+TEST(exec_spares_the_lease_on_a_file_that_it_has_closed)
+{
+	assert_spares_a_shared_file(idle_then_exec);
+}
+
+/* Only KASAN sees this fail, and only once an RCU grace period has followed the last close. */
+TEST(a_file_that_a_dying_process_has_closed_may_be_freed_while_it_waits)
+{
+	int shared = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	struct victim victim = start(idle);
+	int rival = holding(2, 0);
+
+	murder(victim);
+	eventually(count_leases(DYING | WAITING, DYING | WAITING) == 1);
+	assert_ok(close(shared));
+	usleep(500000);
+	assert_waits_then_closes(rival, 0);
 }
 
 /* A child pins die 2 on the victim's file and goes. A mapping keeps that file open too. */
@@ -676,6 +727,10 @@ GROUP(test_exit, "exit", SHARED(exit_without_the_lease), SHARED(sigkill_without_
       SHARED(acquire_guards_its_caller_even_after_release),
       SHARED(a_process_that_holds_another_die_does_not_wait_for_itself),
       SHARED(a_process_does_not_wait_for_a_lease_that_only_it_keeps_open),
+      SHARED(a_second_descriptor_of_the_guard_hides_no_lease),
+      SHARED(exit_spares_the_lease_on_a_file_that_it_has_closed),
+      SHARED(exec_spares_the_lease_on_a_file_that_it_has_closed),
+      SHARED(a_file_that_a_dying_process_has_closed_may_be_freed_while_it_waits),
       SHARED(a_process_does_not_wait_for_a_pin_that_its_child_left_on_its_file),
       SHARED(a_guard_on_a_parked_die_takes_no_lease),
       SHARED(a_failed_die_is_still_closed_under_its_lease),
