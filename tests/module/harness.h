@@ -39,6 +39,9 @@
 #define PARAMETERS "/sys/module/bar_swap/parameters"
 #define PCI	   "/sys/bus/pci/devices"
 
+/* barswap's udev rules would remove a /dev/nvidiaN that no pinned die has. */
+#define NODE "/dev/nvidia-die%d"
+
 #define assert_errno(call, expected) assert_int_equal(call, expected)
 #define assert_ok(call)		     assert_int_equal(call, 0)
 

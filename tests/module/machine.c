@@ -241,7 +241,7 @@ void load_nvidia(void)
 
 	make_node("/dev/nvidiactl", NVIDIA_MAJOR, 255);
 	for (unsigned int minor = 0; minor < BAR_SWAP_MAX_DIES; minor++) {
-		snprintf(path, sizeof(path), "/dev/nvidia%u", minor);
+		snprintf(path, sizeof(path), NODE, (int)minor);
 		make_node(path, NVIDIA_MAJOR, minor);
 	}
 	line = strstr(read_file("/proc/devices"), " nvidia-uvm");
@@ -272,7 +272,7 @@ int open_nvidia(unsigned int die)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/dev/nvidia%d", nvidia_minor(die));
+	snprintf(path, sizeof(path), NODE, nvidia_minor(die));
 	return open(path, O_RDWR | O_CLOEXEC);
 }
 

@@ -56,7 +56,7 @@ static void open_driver(int minor)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/dev/nvidia%d", minor);
+	snprintf(path, sizeof(path), NODE, minor);
 	self.control = open("/dev/nvidiactl", O_RDWR | O_CLOEXEC);
 	self.node = open(path, O_RDWR | O_CLOEXEC);
 	self.uvm = open("/dev/nvidia-uvm", O_RDWR | O_CLOEXEC);
