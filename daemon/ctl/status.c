@@ -227,12 +227,12 @@ static void print_text(json_object *status)
 {
 	if (count_dies(status))
 		print_table(status);
-	if (member(status, "driver_problem"))
-		printf("\n%s\nbarswapd reloads it as soon as all dies can sleep.\n",
-		       text_of(status, "driver_problem"));
 	if (member(status, "hands_off"))
 		printf("%sHANDS OFF: %s\n", count_dies(status) ? "\n" : "",
 		       text_of(status, "hands_off"));
+	if (member(status, "driver_problem"))
+		printf("\n%s\nbarswapd reloads it as soon as all dies can sleep.\n",
+		       text_of(status, "driver_problem"));
 }
 
 int fetch_status(sd_bus **bus, json_object **status, struct error *error)
