@@ -88,7 +88,7 @@ struct plan_board_die {
 	bool strap_failed; /* so it cannot be shrunk */
 	/*
 	 * The strap is set: the present BAR1 is shrunk_size long. Unless strap_failed,
-	 * the die stays shrunk whatever the options say, and is kept if it works.
+	 * the die stays shrunk whatever the options say, and is kept if all such work.
 	 */
 	bool shrunk;
 	bool in_use; /* a driver has it, at addresses of its own: never move it */

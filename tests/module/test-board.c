@@ -148,30 +148,34 @@ static void read_window(unsigned int die, uint32_t words[static 3])
 }
 
 /*
- * The plan moves the base of one card's window from 0xef0000000 up to 0xfe0000000. With the
- * lower half written first, it would cover the other card's window for a moment; and with the
- * upper half first, on the way back.
+ * The plan moves the base of one card's window from 0xef0000000 up to 0xfc0000000 or more. With
+ * the lower half written first, it would cover the other card's window for a moment; and with
+ * the upper half first, on the way back. Each card has a turn, since one window is closed first.
  */
 TEST(a_window_that_crosses_4g_never_covers_its_neighbour)
 {
-	unsigned int top;
 	uint32_t found[2][3];
 
 	load("");
-	assert_ok(configure(BAR_SWAP_CONFIG_SHRINK));
-	top = die_info(0)->bar1_addr > die_info(2)->bar1_addr ? 0 : 2;
 	for (unsigned int card = 0; card < 2; card++)
 		read_window(2 * card, found[card]);
-	leave_window(2 - top, 0xee0000000, 0xeefffffff);
-	leave_window(top, 0xef0000000, 0xfffffffff);
-	rig("clear");
 
-	assert_ok(wake(top));
-	assert_works(top);
-	assert_ok(operate(BAR_SWAP_IOC_SLEEP, top));
-	assert_ok(remove_module("bar_swap"));
-	assert_contains(rig("dump"), "pref=0xef0000000-0xfffffffff");
-	assert_string_equal(rig("findings"), "");
+	for (unsigned int die = 0; die <= 2; die += 2) {
+		if (die)
+			load("");
+		assert_ok(configure(BAR_SWAP_CONFIG_SHRINK));
+		assert_true(die_info(die)->bar1_addr >= 0xfc0000000);
+		leave_window(2 - die, 0xee0000000, 0xeefffffff);
+		leave_window(die, 0xef0000000, 0xfffffffff);
+		rig("clear");
+
+		assert_ok(wake(die));
+		assert_works(die);
+		assert_ok(operate(BAR_SWAP_IOC_SLEEP, die));
+		assert_ok(remove_module("bar_swap"));
+		assert_contains(rig("dump"), "pref=0xef0000000-0xfffffffff");
+		assert_string_equal(rig("findings"), "");
+	}
 
 	for (unsigned int card = 0; card < 2; card++)
 		for (unsigned int i = 0; i < 3; i++)

@@ -155,16 +155,20 @@ TEST(dies_that_are_found_shrunk_are_left_alone_in_every_mode)
 {
 	uint64_t addresses[4];
 	long resets = rig_die(0, "resets=");
+	bool all_placed = true; /* not by Linux 7.3; then they all move, still shrunk */
 
-	for (unsigned int die = 0; die < 4; die++)
+	for (unsigned int die = 0; die < 4; die++) {
 		addresses[die] = bar1_at_boot(die);
+		all_placed &= addresses[die] != 0;
+	}
 	load("");
 	for (uint32_t config = 0; config <= SHRINK; config++) {
 		assert_ok(configure(config));
 		assert_all_work(4);
 		for (unsigned int die = 0; die < 4; die++) {
 			assert_int_equal(die_info(die)->placement, BAR_SWAP_PLACEMENT_SHRUNK);
-			assert_int_equal(die_info(die)->bar1_addr, addresses[die]);
+			if (all_placed)
+				assert_int_equal(die_info(die)->bar1_addr, addresses[die]);
 			assert_int_equal(rig_die(die, "resets="), resets);
 			assert_int_equal(rig_die(die, "straps="), 0);
 		}
@@ -174,13 +178,14 @@ TEST(dies_that_are_found_shrunk_are_left_alone_in_every_mode)
 
 TEST(a_found_strap_that_a_reset_clears_is_set_again_in_every_mode)
 {
-	uint64_t address = bar1_at_boot(1);
+	uint64_t address;
 
 	load("");
 	rig("fault all reset-clears-strap");
 	for (uint32_t config = 0; config <= SHRINK; config++) {
 		assert_ok(configure(config));
 		assert_all_work(4);
+		address = die_info(1)->bar1_addr;
 		assert_ok(operate(BAR_SWAP_IOC_SLEEP, 1));
 		assert_ok(operate(BAR_SWAP_IOC_RESET, 1));
 		assert_all_work(4);

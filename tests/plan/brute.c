@@ -214,10 +214,19 @@ static bool stays_shrunk(const struct plan_board_die *die)
 }
 
 /* On these boards, a die that has all its addresses works. */
-static bool is_pinned(const struct plan_board_die *die)
+static bool works(const struct plan_board_die *die)
 {
-	return die->in_use || (stays_shrunk(die) && die->bar[PLAN_BAR0].base &&
-			       die->bar[PLAN_BAR1].base && die->bar[PLAN_BAR3].base);
+	return die->bar[PLAN_BAR0].base && die->bar[PLAN_BAR1].base && die->bar[PLAN_BAR3].base;
+}
+
+static bool is_pinned(const struct plan_board *board, unsigned int d)
+{
+	bool all_placed = true;
+
+	for (const struct plan_board_die *die = board->dies; die < board->dies + board->n_dies;
+	     die++)
+		all_placed &= !stays_shrunk(die) || die->in_use || works(die);
+	return board->dies[d].in_use || (stays_shrunk(&board->dies[d]) && all_placed);
 }
 
 static void place_from(struct brute *brute, unsigned int next, unsigned int usable);
@@ -289,7 +298,7 @@ static bool bar_may_move(const struct plan_board *board, int bridge)
 	for (unsigned int d = 0; d < board->n_dies; d++) {
 		if (is_behind(board, board->dies[d].parent, bridge)) {
 			in_use |= board->dies[d].in_use;
-			all_pinned &= is_pinned(&board->dies[d]);
+			all_pinned &= is_pinned(board, d);
 		}
 	}
 	return !in_use && !all_pinned;
@@ -307,13 +316,12 @@ struct optimum brute_force(const struct plan_board *board, const struct plan *wi
 		if (board->bridges[b].bar.size && !(no_bridge_bars && bar_may_move(board, b)))
 			push(&brute, board_bus_of_bar(board, b), board->bridges[b].bar, false);
 	for (unsigned int d = 0; d < board->n_dies; d++)
-		if (is_pinned(&board->dies[d]))
+		if (is_pinned(board, d))
 			usable += push_pinned_die(&brute, &board->dies[d]);
 
 	for (uint64_t size = FOUR_GIB; size; size /= 2) {
 		for (unsigned int d = 0; d < board->n_dies; d++) {
-			if (is_pinned(&board->dies[d]) ||
-			    board->dies[d].bar[PLAN_BAR1].size != size ||
+			if (is_pinned(board, d) || board->dies[d].bar[PLAN_BAR1].size != size ||
 			    !fits_low(&brute, d, false))
 				continue;
 			brute.bar3_fits_low[d] = fits_low(&brute, d, true);

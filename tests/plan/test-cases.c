@@ -430,6 +430,16 @@ TEST(dies_found_shrunk_are_left_alone_in_every_mode)
 	}
 }
 
+/* Linux 7.3 makes each card's window too small for the second die. */
+TEST(dies_found_shrunk_all_move_if_only_some_are_placed)
+{
+	strapped_rig();
+	for (unsigned int d = 1; d < 16; d += 2)
+		board.dies[d].bar[PLAN_BAR1].base = board.dies[d].bar[PLAN_BAR3].base = 0;
+	expect_all('U');
+	assert_int_equal(plan.max_live, 16);
+}
+
 TEST(a_die_found_shrunk_with_no_address_stays_shrunk)
 {
 	rig(2, 16 * GIB);
@@ -766,6 +776,7 @@ int main(void)
 		cmocka_unit_test(the_real_rig_stays_in_the_top_slot),
 		cmocka_unit_test(with_no_room_for_a_slot_shrunk_dies_go_lowest),
 		cmocka_unit_test(dies_found_shrunk_are_left_alone_in_every_mode),
+		cmocka_unit_test(dies_found_shrunk_all_move_if_only_some_are_placed),
 		cmocka_unit_test(a_die_found_shrunk_with_no_address_stays_shrunk),
 		cmocka_unit_test(the_bars_of_switches_are_set_aside_for_swapped_dies),
 		cmocka_unit_test(the_bars_of_switches_stay_if_the_plan_is_as_good),
