@@ -75,8 +75,11 @@ static void a_replaced_handle_is_the_callers_to_free(void **state)
 	bs_gpu *first = bs_acquire(f->ctx, 0), *second = bs_acquire(f->ctx, last);
 	bs_gpu *third = bs_acquire(f->ctx, last);
 
-	assert_true(first && second && third);
-	assert_true(first != second && second != third);
+	assert_non_null(first);
+	assert_non_null(second);
+	assert_non_null(third);
+	assert_ptr_not_equal(first, second);
+	assert_ptr_not_equal(second, third);
 	assert_int_equal(first->die_id, 0);
 	assert_int_equal(bs_is_mapped(f->ctx, 0), last == 0);
 	free(first);
