@@ -376,11 +376,13 @@ static void place_dies(struct planner *planner)
 {
 	const struct plan_board *board = planner->board;
 	__u32 working = plan_board_working(board);
-	__u32 pinned = working & plan_board_in_use(board);
+	__u32 in_use = plan_board_in_use(board);
+	__u32 pinned = working & (in_use | planner->must_shrink);
 
 	/* Where Linux has placed only some shrunk dies, those would hem in the others. */
-	if (!(planner->must_shrink & ~working & ~plan_board_in_use(board)))
-		pinned |= working & planner->must_shrink;
+	for (unsigned int d = 0; d < board->n_dies; d++)
+		if (board->dies[d].shrunk && !((working | in_use) & PLAN_BIT(d)))
+			pinned &= in_use;
 
 	for (unsigned int d = 0; d < board->n_dies; d++) {
 		const struct plan_board_die *die = &board->dies[d];

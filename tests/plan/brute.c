@@ -225,7 +225,7 @@ static bool is_pinned(const struct plan_board *board, unsigned int d)
 
 	for (const struct plan_board_die *die = board->dies; die < board->dies + board->n_dies;
 	     die++)
-		all_placed &= !stays_shrunk(die) || die->in_use || works(die);
+		all_placed &= !die->shrunk || die->in_use || works(die);
 	return board->dies[d].in_use || (stays_shrunk(&board->dies[d]) && all_placed);
 }
 
