@@ -130,9 +130,11 @@ test_a_stop_kills_whoever_has_the_pin_now_and_not_the_pid_that_took_it() {
 	holder=$(pgrep -P "${JOB_PID[job]}")
 	kill -KILL "${JOB_PID[job]}"
 	wait "${JOB_PID[job]}" || true
-	# As if the pids had come round.
+	# As if the pids had come round, but only for this one: the holder's must not be used again.
+	last_pid=$(cat /proc/sys/kernel/ns_last_pid)
 	echo $((JOB_PID[job] - 1)) >/proc/sys/kernel/ns_last_pid
 	sleep 200 &
+	echo "$last_pid" >/proc/sys/kernel/ns_last_pid
 	expect_eq $! "${JOB_PID[job]}"
 
 	systemctl stop barswapd
