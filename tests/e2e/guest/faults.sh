@@ -126,6 +126,7 @@ test_a_reset_of_many_dies_that_is_not_allowed_says_so_once() {
 }
 
 test_a_stop_kills_whoever_has_the_pin_now_and_not_the_pid_that_took_it() {
+	"$CLIENT" work 1 # which needs the slot in order to stop
 	start job barswapctl run 0 -- sh -c 'echo ready; cat'
 	holder=$(pgrep -P "${JOB_PID[job]}")
 	kill -KILL "${JOB_PID[job]}"
