@@ -96,7 +96,7 @@ static void for_each_seed(unsigned long count, void (*body)(void))
 {
 	unsigned long first = setting("PLAN_SEED", 1);
 
-	for (seed = first; seed < first + setting("PLAN_BOARDS", count / THINNING); seed++)
+	for (seed = first; seed < first + setting("PLAN_BOARDS", count); seed++)
 		body();
 }
 
@@ -160,7 +160,7 @@ static void check_one_board(void)
 static void every_plan_is_valid(void **state)
 {
 	(void)state;
-	for_each_seed(10000, check_one_board);
+	for_each_seed(10000 / THINNING, check_one_board);
 	expect_variety();
 }
 
@@ -223,6 +223,7 @@ static void compare_one_board(void)
 static void small_plans_equal_brute_force(void **state)
 {
 	(void)state;
+	/* Not thinned: only one small board in 500 has several slots. */
 	for_each_seed(5000, compare_one_board);
 	expect_variety();
 }
@@ -297,7 +298,7 @@ static void churn_one_board(void)
 static void the_pool_never_disturbs_a_live_die(void **state)
 {
 	(void)state;
-	for_each_seed(1000, churn_one_board);
+	for_each_seed(1000 / THINNING, churn_one_board);
 }
 
 int main(void)
